@@ -25,10 +25,11 @@ from benchmarks.stock import write_stock_model
 from benchmarks.workload import REQUESTS_PER_USER, bundle_in, describe, directory_argument, real_requests
 from examples.phone.server import make_server
 from examples.phone.static_site import write_site
-from runtime.bundle import Bundle, users_path
+from runtime.bundle.opened import Bundle
+from runtime.bundle.paths import users_path
 from runtime.commands import clear_errors
 from runtime.errors import InputError
-from runtime.users_file import UsersFile
+from runtime.personal.users_file import UsersFile
 from trainer.commands.shared import model_option
 
 SLOWDOWN = 4

@@ -31,9 +31,9 @@ from benchmarks.workload import (
     store,
     synthetic_history,
 )
-from runtime.bench import hardware_name
-from runtime.bundle import Bundle
+from runtime.bundle.opened import Bundle
 from runtime.commands import clear_errors
+from runtime.diagnostics.bench import hardware_name
 from trainer.commands.shared import items_option, model_option
 
 PARTS = ("help", "train", "export-fp32", "export", "eval", "recommend", "profiles")

@@ -28,8 +28,8 @@ from benchmarks.workload import (
     store,
     synthetic_history,
 )
-from runtime.bundle import Bundle
-from runtime.catalogue import Texts
+from runtime.bundle.catalogue import Texts
+from runtime.bundle.opened import Bundle
 from runtime.commands import clear_errors
 from runtime.context.places import POSITION
 from runtime.recommender import Recommender

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import click
 
-from runtime.profiles import Profiles
+from runtime.personal.profiles import Profiles
 
 MOST_EVENTS_BEFORE_THE_WAIT = 5
 LONGEST_WAIT_S = 0.03

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from benchmarks.report import Row
 from benchmarks.workload import Request, compile_byte_code
-from runtime import bench
-from runtime.bundle import users_path
-from runtime.manifest import read_manifest
+from runtime.bundle.manifest import read_manifest
+from runtime.bundle.paths import users_path
+from runtime.diagnostics import bench
 
 IDLE_S = 2.0
 _FIRST_RESULT = """

@@ -24,16 +24,16 @@ import click
 import runtime
 from benchmarks import fuzz_inputs as inputs
 from benchmarks.report import SHOW_DEFAULTS
-from runtime.bundle import find_bundle, users_path
+from runtime.bundle.manifest import MANIFEST, encode_manifest, read_manifest
+from runtime.bundle.paths import find_bundle, users_path
 from runtime.context import ContextReader
 from runtime.context.reference import reference_cases
 from runtime.errors import CarsError
-from runtime.manifest import MANIFEST, encode_manifest, read_manifest
-from runtime.profiles import Profile, Profiles
-from runtime.profiles_csv import read_csv, write_csv
+from runtime.gateway.stream import Stream
+from runtime.personal.profiles import Profile, Profiles
+from runtime.personal.profiles_csv import read_csv, write_csv
+from runtime.personal.users_file import UsersFile
 from runtime.recommender import Recommender
-from runtime.stream import Stream
-from runtime.users_file import UsersFile
 from trainer.reading import ReadOptions, read_catalogue, read_log
 
 

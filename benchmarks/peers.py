@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix
 
 from benchmarks.timing import Route
 from trainer.contract import Items
-from trainer.histories import Histories
+from trainer.data.histories import Histories
 
 K = 10
 RECALL = 0.97

@@ -12,13 +12,14 @@ from typing import NamedTuple
 import click
 
 import runtime
-from runtime.bench import hardware_name
-from runtime.bundle import Bundle, users_path
-from runtime.events import Event
+from runtime.bundle.opened import Bundle
+from runtime.bundle.paths import users_path
+from runtime.diagnostics.bench import hardware_name
 from runtime.limits import STATE_EVENTS
-from runtime.profiles import Profile, Profiles
+from runtime.personal.events import Event
+from runtime.personal.profiles import Profile, Profiles
+from runtime.personal.users_file import UsersFile
 from runtime.recommender import Recommender
-from runtime.users_file import UsersFile
 
 USERS = 200
 REQUESTS_PER_USER = 25

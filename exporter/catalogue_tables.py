@@ -7,9 +7,9 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from runtime.catalogue import SEARCH_IDS_FROM, unit_vector
+from runtime.bundle.catalogue import SEARCH_IDS_FROM, unit_vector
 from runtime.text import label_key
-from trainer.catalogue import Catalogue, ItemFacts
+from trainer.data.catalogue import Catalogue, ItemFacts
 
 
 def catalogue_arrays(items: list[str], catalogue: Catalogue) -> dict[str, NDArray[Any]]:

@@ -31,8 +31,8 @@ def main(model: str, quantize: str, items: Path | None, item: str | None, encodi
 
 
 def _report(bundle: Path) -> Iterator[str]:
-    from runtime.bundle import users_path
-    from runtime.manifest import read_manifest
+    from runtime.bundle.manifest import read_manifest
+    from runtime.bundle.paths import users_path
 
     manifest = read_manifest(bundle)
     plan, quality = manifest["plan"], manifest["quality"]

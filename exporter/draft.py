@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
+from runtime.bundle.manifest import MANIFEST, OWN_FILE, encode_manifest
 from runtime.files import replacing
-from runtime.manifest import MANIFEST, OWN_FILE, encode_manifest
 
 
 class Draft:

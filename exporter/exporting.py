@@ -18,18 +18,18 @@ from exporter.onnx_graph import Graph, Tables
 from exporter.plan import choose_plan
 from exporter.reference import reference_vectors
 from exporter.verification import measure, shortfall
-from runtime.bundle import CURRENT, users_path
+from runtime.bundle.manifest import FORMAT, VERSION
+from runtime.bundle.paths import CURRENT, users_path
 from runtime.errors import CarsError, InputError
 from runtime.files import replacing
 from runtime.limits import STATE_EVENTS
-from runtime.manifest import FORMAT, VERSION
+from runtime.personal.users_file import write_users_file
 from runtime.text import printable
-from runtime.users_file import write_users_file
 from trainer import checkpoint as checkpoints
-from trainer.catalogue import Catalogue
 from trainer.checkpoint import Checkpoint
+from trainer.data.catalogue import Catalogue
+from trainer.data.log import EVENT_FIELDS
 from trainer.directory import claimed
-from trainer.log import EVENT_FIELDS
 from trainer.reading import ReadOptions, read_catalogue
 from trainer.scoring import Scorer
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 from exporter.clusters import BLOCK, cluster_order
 from exporter.queries import own_items, query_vectors, sample_requests
 from exporter.scan_table import ScanTable
-from runtime.ranking import TOP
+from runtime.serving.ranking import TOP
 from trainer.contract import Items
 from trainer.scoring import Scorer
 

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from trainer.sampling import Rows, Urn, drop_dimensions
+from trainer.data.sampling import Rows, Urn, drop_dimensions
 from trainer.scoring import Scorer
 
 MISSING_SENSORS = 0.1

@@ -3,9 +3,9 @@
 import random
 from typing import Any
 
-from runtime.bundle import Bundle
+from runtime.bundle.opened import Bundle
 from runtime.context.reference import reference_cases
-from runtime.verify import answer
+from runtime.diagnostics.verify import answer
 
 HISTORY_LENGTHS = (0, 1, 4, 12, 3, 6)
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from exporter.plan import TIE
 from exporter.queries import own_items, sample_requests
-from runtime.ranking import TOP
 from runtime.recommender import Recommender
+from runtime.serving.ranking import TOP
 from trainer.scoring import Scorer
 
 REQUESTS = 300

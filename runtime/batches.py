@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runtime.graphs import Feed, Graph, Ranked
-from runtime.people import People
 from runtime.results import Result
+from runtime.serving.people import People
 
 MIN_BATCH, MAX_BATCH, SORTED_TOGETHER = 8, 32, 256
 BATCH_SCORES = 2**19  # users × items in one run, which bounds its memory

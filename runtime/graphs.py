@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from runtime.bundle.manifest import damaged
 from runtime.errors import StorageError
-from runtime.manifest import damaged
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import; official builds otherwise report over the network
 import onnxruntime

@@ -7,14 +7,15 @@ from typing import Any, Self
 
 from runtime.arguments import as_count, as_ids, as_number, as_pairs
 from runtime.batches import SORTED_TOGETHER, recommend_together
-from runtime.bundle import Bundle, find_bundle, profiles_path
+from runtime.bundle.opened import Bundle
+from runtime.bundle.paths import find_bundle, profiles_path
 from runtime.context import Place
-from runtime.deployment import Deployment
 from runtime.errors import InputError, StorageError
-from runtime.explaining import explain
-from runtime.filters import allowed_items
-from runtime.profiles import Profiles
+from runtime.personal.profiles import Profiles
 from runtime.results import Explanation, Result
+from runtime.serving.deployment import Deployment
+from runtime.serving.explaining import explain
+from runtime.serving.filters import allowed_items
 from runtime.text import as_id
 
 Id = str | int

@@ -3,7 +3,7 @@
 import os
 import shutil
 
-from runtime.manifest import MANIFEST, encode_manifest, read_manifest
+from runtime.bundle.manifest import MANIFEST, encode_manifest, read_manifest
 
 
 def ids(result):

@@ -5,8 +5,8 @@ import sys
 
 import numpy as np
 
-from runtime.events import Event
-from runtime.users_file import write_users_file
+from runtime.personal.events import Event
+from runtime.personal.users_file import write_users_file
 
 CONTEXT = {
     "dimensions": [

@@ -13,10 +13,10 @@ import torch
 from safetensors import SafetensorError
 
 from runtime.errors import StorageError
-from trainer.catalogue import Catalogue, ItemFacts, tag_numbers
 from trainer.config import Config
 from trainer.contract import Model, Shape
-from trainer.log import EVENT_FIELDS, Log, Scale
+from trainer.data.catalogue import Catalogue, ItemFacts, tag_numbers
+from trainer.data.log import EVENT_FIELDS, Log, Scale
 from trainer.recipes import build_model
 from trainer.tensor_files import read_header, read_tensors, write_tensors
 

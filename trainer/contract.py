@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from trainer.log import Log, Scale
+from trainer.data.log import Log, Scale
 
 State = dict[str, Tensor]
 

@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 
 from trainer.checkpoint import Checkpoint
 from trainer.contract import History, Items, State
-from trainer.histories import Histories
-from trainer.log import Log
-from trainer.sampling import Rows
+from trainer.data.histories import Histories
+from trainer.data.log import Log
+from trainer.data.sampling import Rows
 
 BLOCK_SCORES = 2**18  # a network's hidden layers are this many times their width
 

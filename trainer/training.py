@@ -9,17 +9,17 @@ import torch
 from scipy.sparse import csr_matrix
 
 from runtime.errors import InputError
-from trainer.catalogue import Catalogue, known_tags, tag_numbers
 from trainer.checkpoint import Checkpoint, pack
 from trainer.config import Config
 from trainer.contract import Shape
-from trainer.histories import Histories
-from trainer.log import Log
-from trainer.loop import Loop
+from trainer.data.catalogue import Catalogue, known_tags, tag_numbers
+from trainer.data.histories import Histories
+from trainer.data.log import Log
+from trainer.fitting.loop import Loop
+from trainer.fitting.snapshots import Snapshots
 from trainer.recipes import build_model
-from trainer.recipes.fit_default import fit_default
+from trainer.recipes.default.fit.stages import fit_default
 from trainer.recipes.paper import PaperModel, fit_paper
-from trainer.snapshots import Snapshots
 from trainer.tensor_files import checksum
 
 NEGLIGIBLE = 1e-9

@@ -16,7 +16,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 import runtime
 from runtime.commands import clear_errors
 from runtime.errors import InputError
-from runtime.stream import Stream
+from runtime.gateway.stream import Stream
 
 
 class Sensor(NamedTuple):

@@ -6,9 +6,9 @@ import subprocess
 from hashlib import sha256
 from pathlib import Path
 
-from runtime.bundle import find_bundle
+from runtime.bundle.manifest import MANIFEST, checked_file, read_manifest
+from runtime.bundle.paths import find_bundle
 from runtime.errors import InputError
-from runtime.manifest import MANIFEST, checked_file, read_manifest
 
 APP = Path(__file__).resolve().with_name("app")
 CLIENT = APP.parents[2] / "clients/js"

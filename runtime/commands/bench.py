@@ -26,12 +26,12 @@ def main(bundle: Path, calls: int, starts: int, verify: bool, as_json: bool) -> 
     """Measure BUNDLE on this machine: latency, start-up time, memory and size."""
     with clear_errors():
         if verify:
-            from runtime.verify import verify as verify_bundle
+            from runtime.diagnostics.verify import verify as verify_bundle
 
             lines = verify_bundle(bundle)
             report: dict[str, Any] = {"verified": lines}
         else:
-            from runtime.bench import measure
+            from runtime.diagnostics.bench import measure
 
             report = measure(bundle, calls=calls, starts=starts)
             lines = _describe(report)

@@ -13,8 +13,8 @@ from runtime.errors import InputError
 from runtime.text import as_id, printable
 
 if TYPE_CHECKING:
-    from runtime.profiles import Profiles
-    from runtime.users_file import UsersFile
+    from runtime.personal.profiles import Profiles
+    from runtime.personal.users_file import UsersFile
 
 
 @click.group()
@@ -74,7 +74,7 @@ def list_users(source: Path, profiles_file: Path | None, trained: bool, as_json:
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 def export(source: Path, profiles_file: Path | None, file: Path, users: tuple[str, ...], force: bool) -> None:
     """Write the feedback to FILE, as a CSV log that cars-train reads. Places are left out."""
-    from runtime.profiles_csv import write_csv
+    from runtime.personal.profiles_csv import write_csv
 
     with _opened(source, profiles_file) as (profiles, users_file):
         if file.exists():
@@ -95,8 +95,8 @@ def export(source: Path, profiles_file: Path | None, file: Path, users: tuple[st
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def import_events(source: Path, profiles_file: Path | None, file: Path) -> None:
     """Add the events of an exported FILE that the profiles do not have yet."""
-    from runtime.profiles import Profile
-    from runtime.profiles_csv import read_csv
+    from runtime.personal.profiles import Profile
+    from runtime.personal.profiles_csv import read_csv
 
     with _opened(source, profiles_file) as (profiles, _):
         merged = profiles.merge({user: Profile(events) for user, events in read_csv(file).items()})
@@ -112,7 +112,7 @@ def import_events(source: Path, profiles_file: Path | None, file: Path) -> None:
 @click.option("--places", "with_places", is_flag=True, help="Include the coordinates of their personal places.")
 def extract(source: Path, profiles_file: Path | None, users: tuple[str, ...], folder: Path, with_places: bool) -> None:
     """Write profiles and a users file that hold these users alone, to put beside the bundle on their device."""
-    from runtime.profiles import Profiles
+    from runtime.personal.profiles import Profiles
 
     with _opened(source, profiles_file) as (profiles, users_file):
         chosen = {user: profiles.read(as_id(user, "user")) for user in users}
@@ -161,10 +161,10 @@ def check(source: Path, profiles_file: Path | None) -> None:
 
 @contextmanager
 def _opened(source: Path, profiles_file: Path | None) -> Iterator[tuple["Profiles", "UsersFile | None"]]:
-    from runtime.bundle import find_bundle, profiles_path, users_path
-    from runtime.manifest import MANIFEST
-    from runtime.profiles import Profiles
-    from runtime.users_file import UsersFile
+    from runtime.bundle.manifest import MANIFEST
+    from runtime.bundle.paths import find_bundle, profiles_path, users_path
+    from runtime.personal.profiles import Profiles
+    from runtime.personal.users_file import UsersFile
 
     with clear_errors(), ExitStack() as stack:
         users_file, source = None, find_bundle(source)

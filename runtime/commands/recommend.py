@@ -9,9 +9,9 @@ import click
 from click.core import ParameterSource
 
 import runtime
-from runtime.answers import explanation_as_json, result_as_json
 from runtime.commands import clear_errors
 from runtime.errors import InputError
+from runtime.gateway.answers import explanation_as_json, result_as_json
 from runtime.text import printable
 
 
@@ -57,7 +57,7 @@ def main(
         raise click.UsageError("Give a USER, or --stream.")
     with clear_errors(), runtime.load(bundle, profiles) as recommender:
         if user is None:
-            from runtime.stream import Stream
+            from runtime.gateway.stream import Stream
 
             Stream(recommender).serve(sys.stdin.buffer, sys.stdout.buffer)
             return

@@ -14,10 +14,10 @@ import exporter
 import trainer
 from exporter.quantise import Table
 from runtime import CarsError, InputError
-from runtime.bundle import users_path
-from runtime.manifest import MANIFEST, read_manifest
+from runtime.bundle.manifest import MANIFEST, read_manifest
+from runtime.bundle.paths import users_path
+from runtime.diagnostics.verify import verify
 from runtime.recommender import Recommender
-from runtime.verify import verify
 from tests.bundles import contents, copy_of
 from tests.programs import ROOT, run_python
 from tests.synthetic import KNOWN, MODELS, NEW, RECIPES, SUNNY, planted_log

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from runtime.bundle import find_bundle
+from runtime.bundle.paths import find_bundle
 from tests.phone import bundles
 from tests.phone.driving import CLIENT, NODE_MODULES, PAGE_MODULES, Remote, play, served
 from tests.programs import require_tool, run

@@ -6,7 +6,7 @@ from zlib import crc32
 
 import pytest
 
-from runtime.manifest import MANIFEST
+from runtime.bundle.manifest import MANIFEST
 from tests.bundles import file_of, rewrite_manifest
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import runtime
 from runtime.context import ContextReader, Place
-from runtime.verify import TOLERANCE
+from runtime.diagnostics.verify import TOLERANCE
 from tests.phone.bundles import ODD_IDS
 from tests.programs import ROOT
 

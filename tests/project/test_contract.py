@@ -8,7 +8,7 @@ import pytest
 
 import exporter
 import runtime
-from runtime.verify import verify
+from runtime.diagnostics.verify import verify
 from tests.bundles import copy_of, ids, score_of
 from tests.synthetic import KNOWN, MODELS, NEW, RAINY, RECIPES, SUNNY, planted_log
 from trainer import checkpoint

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import exporter
-from runtime.verify import verify
+from runtime.diagnostics.verify import verify
 from tests.fixtures.models import answers
 from tests.programs import ROOT
 from tests.synthetic import MODELS, RECIPES

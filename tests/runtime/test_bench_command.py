@@ -4,8 +4,8 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from runtime.bench import _run_new_process
 from runtime.commands.bench import main
+from runtime.diagnostics.bench import _run_new_process
 
 QUICK = ["--calls", "200", "--starts", "1"]
 

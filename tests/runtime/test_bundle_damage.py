@@ -9,9 +9,9 @@ import onnx
 import pytest
 
 from runtime import StorageError
-from runtime.bundle import CURRENT, users_path
-from runtime.manifest import MANIFEST, VERSION, read_manifest
-from runtime.verify import verify
+from runtime.bundle.manifest import MANIFEST, VERSION, read_manifest
+from runtime.bundle.paths import CURRENT, users_path
+from runtime.diagnostics.verify import verify
 from tests.bundles import copy_of, file_of, rewrite_manifest
 from tests.synthetic import KNOWN, NEW, SUNNY
 
@@ -148,7 +148,7 @@ def test_a_truncated_users_file_is_refused(bundle, load):
 
 
 def test_verify_checks_the_files_too_large_to_check_at_load(bundle, load, monkeypatch):
-    monkeypatch.setattr("runtime.manifest.CHECKED_AT_LOAD_BYTES", 0)
+    monkeypatch.setattr("runtime.bundle.manifest.CHECKED_AT_LOAD_BYTES", 0)
     tables = file_of(bundle, "tables")
     tables.write_bytes(flipped(tables.read_bytes(), 100))
     load(bundle)

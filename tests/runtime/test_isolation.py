@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from runtime import limits
-from runtime.manifest import MANIFEST
+from runtime.bundle.manifest import MANIFEST
 from tests.programs import run_python
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -9,10 +9,10 @@ from click.testing import CliRunner
 import exporter
 import runtime
 import trainer
-from runtime.bundle import users_path
+from runtime.bundle.paths import users_path
 from runtime.commands.profiles import main as cars_profiles
 from runtime.limits import STATE_EVENTS
-from runtime.profiles import Profiles
+from runtime.personal.profiles import Profiles
 from tests.bundles import contents, copy_of, ids
 from tests.programs import run_python
 from tests.synthetic import KNOWN, NEW, RAINY, SUNNY, planted_log

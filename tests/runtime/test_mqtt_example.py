@@ -18,7 +18,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 import exporter
 import runtime
 import trainer
-from runtime.profiles import Profiles
+from runtime.personal.profiles import Profiles
 from tests.programs import require_tool
 from trainer.reading import ReadOptions
 

@@ -6,10 +6,10 @@ import pytest
 
 from runtime.context import Place
 from runtime.errors import InputError
-from runtime.events import Event
 from runtime.limits import MAX_PLACES_PER_USER
-from runtime.profiles import Profile, Profiles
-from runtime.profiles_file import ProfilesFile
+from runtime.personal.events import Event
+from runtime.personal.profiles import Profile, Profiles
+from runtime.personal.profiles_file import ProfilesFile
 from tests.storage import numbered_events
 
 HOME = Place("home", 48.137154, 11.576124, 150.0)

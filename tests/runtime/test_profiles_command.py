@@ -6,11 +6,11 @@ import pytest
 from click.testing import CliRunner
 
 import runtime
-from runtime.bundle import users_path
+from runtime.bundle.paths import users_path
 from runtime.commands.profiles import main
 from runtime.context import Place
-from runtime.profiles import Profiles
-from runtime.users_file import UsersFile
+from runtime.personal.profiles import Profiles
+from runtime.personal.users_file import UsersFile
 from trainer.reading import read_log
 
 AWKWARD = ["=1+1", "'quoted", "-5", "@x", "\tx", "\rx", 'a,"b"\nc', "007", "NA", "é\x1b[2J"]

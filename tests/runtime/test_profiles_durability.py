@@ -3,13 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.durability import kill_during_feedback
-from runtime.profiles import Profiles
+from runtime.personal.profiles import Profiles
 from tests.storage import run_python, start_python
 
 PREAMBLE = """
 import os, resource, sys
 from runtime.errors import StorageError
-from runtime.profiles import Profiles
+from runtime.personal.profiles import Profiles
 profiles = Profiles(sys.argv[1])
 """
 
@@ -25,7 +25,7 @@ def test_a_write_killed_halfway_is_undone(tmp_path):
     profiles.add("ana", "tea", {}, None)
     size = profiles.path.stat().st_size
     code = """
-from runtime.profile_records import Person
+from runtime.personal.profile_records import Person
 from tests.storage import numbered_events
 with profiles._file.writing() as db:
     db.execute("PRAGMA cache_size = 1")

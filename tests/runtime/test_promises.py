@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import exporter
 import runtime
 import trainer
-from runtime.events import Event
-from runtime.profiles import Profile, Profiles
+from runtime.personal.events import Event
+from runtime.personal.profiles import Profile, Profiles
 from tests.bundles import ids
 from tests.synthetic import NEW, RAINY, SUNNY, taste_log
 

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from runtime import StorageError
-from runtime.bundle import CURRENT, users_path
+from runtime.bundle.paths import CURRENT, users_path
 from runtime.graphs import Graph
-from runtime.profiles import Profiles
+from runtime.personal.profiles import Profiles
 from tests.bundles import copy_of, ids, replace_file
 from tests.synthetic import KNOWN, NEW, SUNNY
 
@@ -24,7 +24,7 @@ def watch_runs(monkeypatch):
 def test_an_exact_request_runs_in_chunks_whatever_its_k(planted_bundle, load, monkeypatch, user, k):
     rec = load(planted_bundle())
     whole = rec.recommend(user, SUNNY, k, ["beach", "place-3"], exact=True)
-    monkeypatch.setattr("runtime.ranking.CHUNK", 7)
+    monkeypatch.setattr("runtime.serving.ranking.CHUNK", 7)
     feeds = watch_runs(monkeypatch)
     chunked = rec.recommend(user, SUNNY, k, ["beach", "place-3"], exact=True)
     assert len(set(ids(chunked))) == min(k, 98)
@@ -34,7 +34,7 @@ def test_an_exact_request_runs_in_chunks_whatever_its_k(planted_bundle, load, mo
 
 @pytest.mark.parametrize("item", ["beach", "an item that the bundle lacks"])
 def test_the_cache_counts_every_user_who_has_a_state(planted_bundle, load, monkeypatch, tmp_path, item):
-    monkeypatch.setattr("runtime.people.CACHE_BYTES", 100_000)
+    monkeypatch.setattr("runtime.serving.people.CACHE_BYTES", 100_000)
     users, profiles = [f"visitor-{n}" for n in range(12)], Profiles(tmp_path / "profiles.sqlite")
     for user in users:
         profiles.add(user, item, SUNNY, None)
@@ -52,7 +52,7 @@ def test_the_cache_counts_every_user_who_has_a_state(planted_bundle, load, monke
 def test_a_closed_recommender_answers_nobody_and_opens_nothing(
     planted_bundle, load, monkeypatch, tmp_path, with_users_file
 ):
-    monkeypatch.setattr("runtime.deployment.LOOK_EVERY_S", 0)
+    monkeypatch.setattr("runtime.serving.deployment.LOOK_EVERY_S", 0)
     bundle = copy_of(planted_bundle(), tmp_path / "app")
     if not with_users_file:
         users_path(bundle).unlink()
@@ -66,7 +66,7 @@ def test_a_closed_recommender_answers_nobody_and_opens_nothing(
 
 
 def test_a_new_current_bundle_is_opened_once(planted_bundle, load, monkeypatch, tmp_path):
-    monkeypatch.setattr("runtime.deployment.LOOK_EVERY_S", 0)
+    monkeypatch.setattr("runtime.serving.deployment.LOOK_EVERY_S", 0)
     bundle = copy_of(planted_bundle(), tmp_path / "app")
     rec = load(bundle.parent)
     other = shutil.copytree(bundle, bundle.with_name("other"))

@@ -8,8 +8,8 @@ import pytest
 
 from runtime.context import Place
 from runtime.errors import StorageError
-from runtime.profiles import Profile, Profiles
-from runtime.users_file import UsersFile
+from runtime.personal.profiles import Profile, Profiles
+from runtime.personal.users_file import UsersFile
 from tests.storage import numbered_events, write_small_users_file
 
 USERS = ("ana", "bo", "idle", "gone", "stranger")

@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 
 from runtime.context import Place
-from runtime.events import Event
-from runtime.profiles import Profile, Profiles
-from runtime.users_file import UsersFile
+from runtime.personal.events import Event
+from runtime.personal.profiles import Profile, Profiles
+from runtime.personal.users_file import UsersFile
 from tests.storage import ANA_EVENTS, BO_EVENTS
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "v1"

@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import runtime
+from runtime.gateway.stream import _FIELDS, Stream
 from runtime.limits import MAX_JSON_LINE_BYTES
-from runtime.stream import _FIELDS, Stream
 
 EVENING = {"time": "2025-06-07T19:00:00+02:00"}
 CENTRE = [41.387, 2.170]
@@ -80,7 +80,7 @@ def test_a_request_outranks_a_users_readings_which_outrank_shared_ones(stream):
 
 
 def test_only_so_many_users_readings_are_kept(stream, monkeypatch):
-    monkeypatch.setattr("runtime.stream.MAX_STREAM_USERS", 2)
+    monkeypatch.setattr("runtime.gateway.stream.MAX_STREAM_USERS", 2)
     for user in "abac":
         tell(stream, user, weather=61)
     assert [user for user in "abc" if "weather" in ask(stream, user)["context"]] == ["a", "c"]
@@ -136,7 +136,7 @@ def test_a_bad_line_gets_one_error_line_and_changes_nothing(stream, line, cause)
 
 
 def test_a_damaged_new_bundle_is_reported_while_the_old_one_serves(sample_bundle, tmp_path, monkeypatch):
-    monkeypatch.setattr("runtime.deployment.LOOK_EVERY_S", 0)
+    monkeypatch.setattr("runtime.serving.deployment.LOOK_EVERY_S", 0)
     bundle = shutil.copytree(sample_bundle, tmp_path / "bundle")
     with runtime.load(bundle) as recommender:
         stream = Stream(recommender)

@@ -8,16 +8,16 @@ import pandas as pd
 import pytest
 
 import exporter
-from runtime.bundle import CURRENT
-from runtime.manifest import MANIFEST
+from runtime.bundle.manifest import MANIFEST
+from runtime.bundle.paths import CURRENT
 from tests.bundles import copy_of, file_of, replace_file, rewrite_manifest
 from tests.synthetic import KNOWN, NEW, SUNNY
 
 
 @pytest.fixture(autouse=True)
 def _look_at_every_call(monkeypatch):
-    monkeypatch.setattr("runtime.deployment.LOOK_EVERY_S", 0)
-    monkeypatch.setattr("runtime.deployment.RETRY_EVERY_S", 0)
+    monkeypatch.setattr("runtime.serving.deployment.LOOK_EVERY_S", 0)
+    monkeypatch.setattr("runtime.serving.deployment.RETRY_EVERY_S", 0)
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from runtime.errors import StorageError
-from runtime.users_file import EVENTS_PER_BLOCK, UsersFile, write_users_file
+from runtime.personal.users_file import EVENTS_PER_BLOCK, UsersFile, write_users_file
 from tests.storage import ANA_EVENTS, BO_EVENTS, write_small_users_file
 
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from trainer.contract import History, Shape
-from trainer.log import Scale
+from trainer.data.log import Scale
 from trainer.models.context_weights import TOP_DIMENSIONS, ContextWeights
 
 ONE_TO_FIVE = Scale(1, 5, 4)

@@ -3,7 +3,7 @@ import pytest
 
 from runtime.errors import InputError
 from tests.reading import saved
-from trainer.catalogue import ItemFacts
+from trainer.data.catalogue import ItemFacts
 from trainer.reading import ReadOptions, read_catalogue
 
 FILMS = {"01": ItemFacts("Léon: A, B", ("Action", "Sci-Fi")), "2": ItemFacts("NA")}

@@ -11,7 +11,7 @@ from runtime.context import ContextReader
 from runtime.errors import InputError
 from tests.reading import CLEAN, read_text, rows_of, saved
 from trainer.commands.options import data_options
-from trainer.log import Scale
+from trainer.data.log import Scale
 from trainer.reading import ReadOptions, read_log
 
 

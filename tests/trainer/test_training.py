@@ -12,9 +12,10 @@ import trainer
 from runtime import CarsError, InputError, StorageError
 from tests.bundles import contents, copy_of
 from tests.synthetic import KNOWN, MODELS, SUNNY, planted_items, planted_log
-from trainer import checkpoint, loop, training
+from trainer import checkpoint, training
 from trainer.config import Config
 from trainer.directory import claimed
+from trainer.fitting import loop
 from trainer.reading import read_log
 
 SMALL = planted_log(users=8, events_each=10, others=6)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-from trainer.sampling import Rows
+from trainer.data.sampling import Rows
 
 Values = NDArray[np.float64]
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
+from trainer.data.log import Log
+from trainer.data.sampling import Rows
 from trainer.evaluation.splits import Mask, Task
-from trainer.log import Log
-from trainer.sampling import Rows
 
 
 @dataclass(frozen=True)

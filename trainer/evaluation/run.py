@@ -8,8 +8,10 @@ import numpy as np
 from tqdm import tqdm
 
 from runtime.errors import InputError
-from trainer.catalogue import Catalogue
 from trainer.config import Config
+from trainer.data.catalogue import Catalogue
+from trainer.data.log import Log
+from trainer.data.sampling import Rows
 from trainer.evaluation.queries import ask, spread_over_users
 from trainer.evaluation.results import MODEL, MOST_POPULAR, NO_CONTEXT, OWN_HISTORY, Evaluation
 from trainer.evaluation.settings import PROTOCOLS, Settings
@@ -17,10 +19,8 @@ from trainer.evaluation.splits import Division, Mask, Split, Task, divide, group
 from trainer.evaluation.systems import Crowd, MostPopular, OwnHistory, System, Trained
 from trainer.evaluation.tally import Tally
 from trainer.evaluation.verdict import verdict
-from trainer.log import Log
 from trainer.phrases import counted, quoted
 from trainer.reading import Reading
-from trainer.sampling import Rows
 from trainer.training import train
 
 WITHHELD_PASSES = 4  # withholding dimensions may score this many times the cap on queries

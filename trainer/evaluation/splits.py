@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from runtime.errors import InputError
+from trainer.data.log import Log
+from trainer.data.sampling import Rows
 from trainer.evaluation.settings import MAX_FOLDS, Settings
-from trainer.log import Log
 from trainer.phrases import counted, quoted
-from trainer.sampling import Rows
 
 Mask = NDArray[np.bool_]
 

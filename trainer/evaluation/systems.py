@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from trainer.checkpoint import Checkpoint
+from trainer.data.log import Log
+from trainer.data.sampling import Rows
 from trainer.evaluation.metrics import NO_ITEM
 from trainer.evaluation.queries import Queries, by_user, row_items
 from trainer.evaluation.splits import Mask, group_numbers
-from trainer.log import Log
-from trainer.sampling import Rows
 from trainer.scoring import Scorer
 
 BLOCK_SCORES = 2**23  # held at once

@@ -4,12 +4,12 @@ from collections import defaultdict
 
 import numpy as np
 
+from trainer.data.log import Log
 from trainer.evaluation.metrics import Sample, Values, coverage, estimate, ranking_metrics, rating_metrics, users_in
 from trainer.evaluation.queries import Queries
 from trainer.evaluation.results import MODEL, TaskResult
 from trainer.evaluation.systems import System
 from trainer.evaluation.verdict import compare
-from trainer.log import Log
 
 COVERAGE = "Coverage"
 

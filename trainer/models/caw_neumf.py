@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from trainer.config import Config
 from trainer.contract import History, Shape, State
-from trainer.histories import Histories
-from trainer.loop import Loop
+from trainer.data.histories import Histories
+from trainer.fitting.loop import Loop
 from trainer.models.context_weights import ContextWeights
 from trainer.models.network import Network, skipping_missing, table
 from trainer.models.tucker import decompose

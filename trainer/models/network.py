@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from trainer.config import Config
 from trainer.contract import History, Shape, State
-from trainer.histories import Histories
-from trainer.loop import Loop
+from trainer.data.histories import Histories
+from trainer.fitting.loop import Loop
 
 # From a smaller start a network stays linear for long, and finds no effect of item and context together.
 INPUT_SPREAD = 0.2

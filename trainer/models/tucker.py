@@ -10,11 +10,11 @@ from tensorly.tenalg import mode_dot
 from torch import Tensor, nn
 
 from trainer.contract import Shape
-from trainer.histories import Histories
-from trainer.loop import Loop, Plan
+from trainer.data.histories import Histories
+from trainer.data.sampling import hold_out
+from trainer.fitting.loop import Loop, Plan
+from trainer.fitting.svd import leading_factors
 from trainer.models.network import skipping_missing, table
-from trainer.sampling import hold_out
-from trainer.svd import leading_factors
 
 BATCH = 512
 STEPS = (150, 3_000)

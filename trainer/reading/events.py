@@ -11,14 +11,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from runtime.errors import InputError
-from runtime.profiles_csv import EVENT_ID, EVENT_TIME
+from runtime.personal.profiles_csv import EVENT_ID, EVENT_TIME
 from runtime.text import label_key, printable
-from trainer.catalogue import Catalogue
 from trainer.conditions import build_conditions, load_rules
-from trainer.log import Log
+from trainer.data.catalogue import Catalogue
+from trainer.data.log import Log
 from trainer.phrases import counted, quoted
 from trainer.reading import exported, layouts, public
-from trainer.reading.header import UNNAMED
+from trainer.reading.formats.header import UNNAMED
+from trainer.reading.formats.sources import open_table
 from trainer.reading.ids import number_ids, without_total
 from trainer.reading.items import read_catalogue
 from trainer.reading.names import USUAL_NAMES, Schema, named_column
@@ -27,7 +28,6 @@ from trainer.reading.options import DEFAULTS, ReadOptions
 from trainer.reading.ratings import read_outcomes
 from trainer.reading.respelling import respelt
 from trainer.reading.screening import Screen
-from trainer.reading.sources import open_table
 from trainer.reading.summary import summarise
 from trainer.reading.table import Column, Table, distinct, rows_where
 from trainer.sample import SAMPLE_RULES, sample_events, sample_items

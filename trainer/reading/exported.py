@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from runtime.profiles_csv import EVENT_ID, EVENT_TIME, ID_PATTERN, without_guard
-from trainer.reading.header import column_names
+from runtime.personal.profiles_csv import EVENT_ID, EVENT_TIME, ID_PATTERN, without_guard
+from trainer.reading.formats.header import column_names
 from trainer.reading.table import Table, distinct, is_text, map_text, rows_where
 
 

@@ -17,14 +17,14 @@ import pandas as pd
 from runtime.errors import InputError
 from runtime.limits import MAX_TEXT_CHARS
 from runtime.text import label_key
-from trainer.catalogue import Catalogue, ItemFacts
+from trainer.data.catalogue import Catalogue, ItemFacts
 from trainer.phrases import counted, listed, quoted
+from trainer.reading.formats.sources import open_table
 from trainer.reading.ids import number_ids, without_total
 from trainer.reading.layouts import without_recbole_types
 from trainer.reading.names import USUAL_NAMES, Schema, name_key
 from trainer.reading.numbers import read_numbers
 from trainer.reading.options import DEFAULTS, ReadOptions
-from trainer.reading.sources import open_table
 from trainer.reading.table import Table, cell_text, is_missing, is_text
 
 TAG_COLUMNS = ("tags", "tag", "genres", "genre", "categories", "category", "categoryid", "cuisine", "keywords", "class")

@@ -11,7 +11,7 @@ from runtime.errors import InputError
 from runtime.limits import MAX_DIMENSIONS
 from runtime.text import label_key
 from trainer.phrases import counted, quoted
-from trainer.reading.header import column_names
+from trainer.reading.formats.header import column_names
 from trainer.reading.names import RECBOLE_TYPE, name_key
 from trainer.reading.table import Table, distinct, map_text, rows_where
 

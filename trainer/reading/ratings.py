@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runtime.errors import InputError
-from trainer.log import Scale
+from trainer.data.log import Scale
 from trainer.phrases import counted
 from trainer.reading.numbers import decimal_mark, read_numbers
 from trainer.reading.options import ReadOptions

@@ -14,7 +14,7 @@ from trainer.conditions.automatic import automatic_edges, holds_times
 from trainer.conditions.column import Column as ContextColumn
 from trainer.conditions.coordinates import holds_pairs
 from trainer.conditions.dates import is_time_of_day
-from trainer.reading.header import UNNAMED
+from trainer.reading.formats.header import UNNAMED
 from trainer.reading.table import Column, cell_text, distinct, is_missing
 
 ROWS_SAMPLED = 20_000

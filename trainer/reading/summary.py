@@ -3,7 +3,7 @@
 import numpy as np
 
 from runtime.text import printable
-from trainer.log import Log
+from trainer.data.log import Log
 from trainer.phrases import counted, quoted
 
 LABELS_SHOWN = 7

@@ -2,7 +2,7 @@
 
 from trainer.config import Config
 from trainer.contract import Shape
-from trainer.recipes.default import DefaultModel
+from trainer.recipes.default.model import DefaultModel
 from trainer.recipes.paper import PaperModel
 
 

@@ -7,12 +7,12 @@ from torch.nn import functional
 
 from trainer.config import Config
 from trainer.contract import History, Items, Model, Shape, State
-from trainer.histories import Histories
-from trainer.loop import Loop, Plan
+from trainer.data.histories import Histories
+from trainer.data.sampling import Rows, hold_out
+from trainer.fitting.loop import Loop, Plan
 from trainer.models import build_network
 from trainer.models.network import table
 from trainer.recipes.signals import from_level, to_level
-from trainer.sampling import Rows, hold_out
 
 LEARNING_RATE = 0.001  # both papers'
 SPREAD = 0.7  # at this rate of learning, a smaller start never gets past a bias per user and per item

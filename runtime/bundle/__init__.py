@@ -1,0 +1,1 @@
+"""The bundle format: its manifest, its catalogue, and where its files are."""

@@ -1,0 +1,1 @@
+"""Other programs' ways to a recommender. Only the commands import this package."""

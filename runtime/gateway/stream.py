@@ -1,0 +1,168 @@
+"""The gateway protocol: one JSON object in, one out, with each sensor's latest reading remembered in between."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from typing import IO, TYPE_CHECKING, Any
+
+from runtime.context.rules import ClockRule
+from runtime.errors import CarsError, InputError
+from runtime.gateway.answers import explanation_as_json, result_as_json
+from runtime.limits import MAX_JSON_LINE_BYTES, MAX_REMEMBERED_READING_CHARS, MAX_STREAM_USERS, MAX_TEXT_CHARS
+from runtime.text import as_id, label_key
+
+if TYPE_CHECKING:
+    from runtime.recommender import Recommender
+
+Message = dict[str, Any]
+
+_FIELDS = {  # type -> the fields it needs, and those it may have
+    "readings": (("readings",), ("user",)),
+    "recommend": (("user",), ("context", "k", "exclude", "only", "new_only", "exact", "tags", "within_m")),
+    "predict": (("user", "items"), ("context",)),
+    "explain": (("user", "item"), ("context",)),
+    "feedback": (("user", "item"), ("context", "rating")),
+    "forget": (("user",), ()),
+    "set_place": (("user", "name", "latitude", "longitude"), ("radius_m",)),
+    "remove_place": (("user", "name"), ()),
+}
+_SHAPES = {
+    **dict.fromkeys(("id", "user", "item"), ("text or an integer", (str, int))),
+    **dict.fromkeys(("readings", "context"), ("an object", (dict,))),
+    **dict.fromkeys(("exclude", "only", "tags", "items"), ("a list", (list,))),
+    **dict.fromkeys(("new_only", "exact"), ("true or false", (bool,))),
+    **dict.fromkeys(("rating", "within_m", "latitude", "longitude", "radius_m"), ("a number", (int, float))),
+    "k": ("an integer", (int,)),
+    "name": ("text", (str,)),
+}
+
+
+class Stream:
+    """One conversation with a recommender. Not for several threads at once."""
+
+    def __init__(self, recommender: "Recommender", clock: Callable[[], float] = time.time) -> None:
+        self._recommender = recommender
+        self._clock = clock
+        self._shared: Message = {}
+        self._personal: dict[str, Message] = {}  # the user heard from longest ago comes first
+
+    def serve(self, source: IO[bytes], sink: IO[bytes]) -> None:
+        """Answer each line as it arrives, until the input ends."""
+        for line in _lines(source):
+            sink.write(json.dumps(self.answer_line(line)).encode() + b"\n")
+            sink.flush()
+
+    def answer_line(self, line: bytes) -> Message:
+        if len(line) > MAX_JSON_LINE_BYTES:
+            return {"ok": False, "error": f"The line is longer than the limit of {MAX_JSON_LINE_BYTES:,} bytes."}
+        try:
+            message = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            return {"ok": False, "error": f"The line is not JSON: {error}."}
+        return self.answer(message)
+
+    def answer(self, message: object) -> Message:
+        echo = {}
+        try:
+            if not isinstance(message, dict):
+                raise InputError("A message must be a JSON object.")
+            fields = {name: value for name, value in message.items() if value is not None}
+            if (request_id := fields.pop("id", None)) is not None:
+                as_id(request_id, "id")
+                echo["id"] = request_id
+            answer = {**echo, "ok": True, **self._act(_checked_type(fields), fields)}
+        except CarsError as error:
+            return {**echo, "ok": False, "error": str(error)}
+        if refused := self._recommender.update_error:
+            answer["warning"] = f"The earlier bundle is still in use. {refused}"
+        return answer
+
+    def _act(self, kind: str, fields: Message) -> Message:
+        if kind == "readings":
+            self._remember(fields["readings"], as_id(fields["user"], "user") if "user" in fields else None)
+            return {}
+        recommender, user = self._recommender, as_id(fields.pop("user"), "user")
+        sensed = self._sensed(user, fields.pop("context", {}))
+        match kind:
+            case "recommend":
+                return result_as_json(recommender.recommend(user, sensed, **fields))
+            case "predict":
+                return {"ratings": recommender.predict(user, fields["items"], sensed)}
+            case "explain":
+                return explanation_as_json(recommender.explain(user, fields["item"], sensed))
+            case "feedback":
+                recommender.feedback(user, fields["item"], sensed, fields.get("rating"))
+            case "forget":
+                self._personal.pop(user, None)
+                recommender.forget(user)
+            case "set_place":
+                recommender.set_place(user, **fields)
+            case "remove_place":
+                recommender.remove_place(user, fields["name"])
+        return {}
+
+    def _remember(self, readings: Message, user: str | None) -> None:
+        """A reading that does not say when it was taken gets the time of its arrival, so that it can go stale."""
+        self._recommender.bundle.context.read(readings)  # a wrong name is this line's error, not the next request's
+        for name, value in readings.items():
+            if not _is_small(value):
+                raise InputError(f"The reading {name!r} is over {MAX_REMEMBERED_READING_CHARS:,} characters of JSON.")
+        memory = self._shared
+        if user is not None:
+            memory = self._personal[user] = self._personal.pop(user, {})
+            if len(self._personal) > MAX_STREAM_USERS:
+                del self._personal[next(iter(self._personal))]
+        for name, value in readings.items():
+            if value is None:
+                memory.pop(label_key(name), None)
+                continue
+            reading = dict(value) if isinstance(value, dict) else {"value": value}
+            if reading.get("time") is None:
+                reading["time"] = self._clock()
+            memory[label_key(name)] = reading
+
+    def _sensed(self, user: str, context: Message) -> Message:
+        """The gateway's clock, then shared readings, then the user's, then the request's: the later wins."""
+        rules = (dimension.rule for dimension in self._recommender.bundle.context.dimensions)
+        clock = next((rule.source for rule in rules if isinstance(rule, ClockRule)), None)
+        return {
+            **({} if clock is None else {label_key(clock): self._clock()}),
+            **self._shared,
+            **self._personal.get(user, {}),
+            **{label_key(name): value for name, value in context.items()},
+        }
+
+
+def _checked_type(fields: Message) -> str:
+    """Take the type out of a message, and check the other fields against it."""
+    kind = fields.pop("type", None)
+    if not isinstance(kind, str) or kind not in _FIELDS:
+        raise InputError(f'A message needs a "type", one of: {", ".join(_FIELDS)}.')
+    needed, optional = _FIELDS[kind]
+    for name, value in fields.items():
+        if name not in needed + optional:
+            accepted = ", ".join(("id", *needed, *optional))
+            raise InputError(f"Unknown field {name[:MAX_TEXT_CHARS]!r}. A {kind} message takes: {accepted}.")
+        shape, types = _SHAPES[name]
+        if type(value) not in types:
+            raise InputError(f"The field {name!r} must be {shape}.")
+    for name in needed:
+        if name not in fields:
+            raise InputError(f"A {kind} message needs the field {name!r}.")
+    return kind
+
+
+def _is_small(value: object) -> bool:
+    try:
+        return len(json.dumps(value, ensure_ascii=False)) <= MAX_REMEMBERED_READING_CHARS
+    except RecursionError:
+        return False
+
+
+def _lines(source: IO[bytes]) -> Iterator[bytes]:
+    """Yield the lines that are not blank. One past the limit is cut just past it, and its rest is skipped."""
+    while line := source.readline(MAX_JSON_LINE_BYTES + 1):
+        if len(line) > MAX_JSON_LINE_BYTES or line.strip():
+            yield line.removesuffix(b"\n")
+        while len(line) > MAX_JSON_LINE_BYTES and not line.endswith(b"\n"):
+            line = source.readline(MAX_JSON_LINE_BYTES + 1)

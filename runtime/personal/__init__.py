@@ -1,0 +1,1 @@
+"""What is stored about people: events, the profiles and the users file."""

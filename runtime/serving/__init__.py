@@ -1,0 +1,1 @@
+"""From a user's history and a situation to a list."""

@@ -1,0 +1,1 @@
+"""What every stage of training uses: the loop, the optimiser, snapshots and the SVD."""

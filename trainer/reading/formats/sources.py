@@ -1,0 +1,118 @@
+"""Turn a path or a DataFrame into a Table: look inside archives, then choose the reader."""
+
+import gzip
+import io
+import os
+import re
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+import pandas as pd
+
+from runtime.errors import InputError
+from runtime.limits import MAX_UNPACKED_BYTES
+from trainer.phrases import listed, quoted
+from trainer.reading.formats.delimited import read_delimited
+from trainer.reading.formats.typed import read_frame, read_json, read_parquet, read_workbook
+from trainer.reading.names import Schema
+from trainer.reading.table import Table
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
+JSON = (".jsonl", ".ndjson", ".json")
+DELIMITED = (".csv", ".tsv", ".txt", ".dat", ".data", ".inter", ".item")
+
+
+def open_table(data: str | Path | pd.DataFrame, schema: Schema, *, encoding: str, sheet: str | None = None) -> Table:
+    """A path may go on inside its file: `archive.zip/ratings.csv`, `book.xlsx/Sheet 2`."""
+    if not isinstance(data, str | os.PathLike | pd.DataFrame):
+        raise InputError(f"The data must be a path or a pandas DataFrame, not {type(data).__name__}.")
+    name = "The DataFrame" if isinstance(data, pd.DataFrame) else Path(data).name
+    try:
+        table = read_frame(data) if isinstance(data, pd.DataFrame) else _read_path(Path(data), schema, encoding, sheet)
+    except UnicodeError as error:
+        raise InputError(f"{name} holds a value that is not valid Unicode text ({error}).") from None
+    except RecursionError:
+        raise InputError(f"{name} holds a value that is nested too deeply.") from None
+    if table.frame.empty:
+        raise InputError(f"{table.name} has no rows.")
+    return table
+
+
+def _read_path(path: Path, schema: Schema, encoding: str, sheet: str | None) -> Table:
+    file = next(
+        (parent for parent in path.parents if parent.suffix.lower() in (".zip", *WORKBOOKS) and parent.is_file()), path
+    )
+    inner = "/".join(path.relative_to(file).parts)
+    try:
+        name, content = file.name, file.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    try:
+        if file.suffix.lower() == ".zip":
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                member = _choose_member(archive.namelist(), inner, name, schema)
+                name, content, inner = PurePosixPath(member).name, _unpack(archive.open(member), name), ""
+        if name.lower().endswith(".gz"):
+            name, content = name[:-3], _unpack(gzip.GzipFile(fileobj=io.BytesIO(content)), name)
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError) as error:
+        raise InputError(f"{file.name} cannot be unpacked ({error}).") from None
+
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix in WORKBOOKS:
+        return read_workbook(content, name, schema, inner or sheet)
+    if sheet is not None:
+        raise InputError(f"--sheet is for workbooks, and {name} is not one.")
+    if suffix in PARQUET:
+        return read_parquet(content, name)
+    content = _as_utf8(content, name, encoding)
+    return read_json(content, name) if suffix in JSON else read_delimited(content, name, schema)
+
+
+def _choose_member(members: list[str], wanted: str, name: str, schema: Schema) -> str:
+    tables = [
+        member
+        for member in members
+        if member.lower().removesuffix(".gz").endswith(DELIMITED + JSON + PARQUET + WORKBOOKS)
+        and not re.search(r"(^|/)(\.\w|\._|__MACOSX|readme|licen[cs]e)", member, re.IGNORECASE)
+    ]
+    if wanted:
+        found = [wanted] if wanted in members else [member for member in members if member.endswith(f"/{wanted}")]
+    else:
+        found = [member for member in tables if re.fullmatch(schema.file_names, PurePosixPath(member).name.lower())]
+        found = found or tables
+    if len(found) == 1:
+        return found[0]
+    if not tables:
+        raise InputError(f"{name} holds no data file.")
+    problem = f"no single file {quoted(wanted)}" if wanted else "several data files"
+    raise InputError(f"{name} holds {problem}. Add one to the path, as in {name}/FILE: {listed(tables)}.")
+
+
+def _unpack(packed: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
+    unpacked = io.BytesIO()
+    with packed:
+        while block := packed.read(2**24):
+            unpacked.write(block)
+            if unpacked.tell() > MAX_UNPACKED_BYTES:
+                raise InputError(f"{name} unpacks to over {MAX_UNPACKED_BYTES:,} bytes. Unpack it yourself first.")
+    return unpacked.getvalue()
+
+
+def _as_utf8(content: bytes, name: str, encoding: str) -> bytes:
+    fix = "Save it as UTF-8, or name its encoding with --encoding (such as cp1252 or utf-16)."
+    try:
+        text = content.decode(encoding)
+    except LookupError:
+        raise InputError(f"--encoding {quoted(encoding)} is not a known text encoding.") from None
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}, line {line}: this is not {encoding} text. {fix}") from None
+    if "\0" in text:
+        raise InputError(f"{name} holds zero bytes, so it is damaged or is not {encoding} text. {fix}")
+    # Files that were joined end to end have a byte-order mark each.
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n").encode()

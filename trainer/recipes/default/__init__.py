@@ -1,0 +1,1 @@
+"""The default recipe. docs/models.md gives its formula."""
