@@ -40,7 +40,6 @@ ROUNDS = 5
 LISTS = 20  # different lists for each filter
 HISTORY_EVENTS, HISTORY_ITEMS = (100, 10_000), 2_000
 SLOW_CALLS = 50
-BATCH = 64
 
 
 def tags_of(bundle: Bundle) -> list[str]:
@@ -119,9 +118,6 @@ class Device:
             ),
             "load and close": Route(lambda: runtime.load(self.bundle.folder, self.profiles).close(), [()]),
         }
-        batches = [requests[start : start + BATCH] for start in range(0, len(requests) - BATCH + 1, BATCH)]
-        for name, call in (("recommend in a loop", self._loop), ("recommend_many", self._many)):
-            routes[f"{name}, {BATCH} users"] = Route(call, [(batch,) for batch in batches])
         for count in (1, 100) if self.bundle.manifest["scale"] else ():
             arguments = [(user, self._items(count), sensed) for user, sensed in requests]
             routes[f"predict, {count} at once"] = Route(recommender.predict, arguments)
@@ -135,12 +131,6 @@ class Device:
 
     def _recommend(self, user: str, sensed: dict[str, Any]) -> object:
         return list(self.recommender.recommend(user, sensed))
-
-    def _loop(self, requests: list[Request]) -> object:
-        return [self._recommend(*request) for request in requests]
-
-    def _many(self, requests: list[Request]) -> object:
-        return [list(result) for result in self.recommender.recommend_many(requests)]
 
     def _top(self, requests: list[Request], option: str = "k", values: list[Any] | None = None) -> Route:
         """Recommend with one option, which takes one of `values` at random."""

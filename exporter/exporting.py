@@ -138,9 +138,7 @@ def _write_model(draft: Draft, graphs: dict[str, Graph], rows: list[str], catalo
     arrays, packed = catalogue_arrays(rows, catalogue), Tables()
     draft.manifest |= {
         "graphs": {
-            role: {"inputs": graph.input_names, "outputs": graph.output_names}
-            for role, graph in graphs.items()
-            if role != "many"
+            role: {"inputs": graph.input_names, "outputs": graph.output_names} for role, graph in graphs.items()
         },
         "catalogue": {
             name: {"type": array.dtype.name, "offset": packed.add(array), "count": array.size}

@@ -17,7 +17,7 @@ Chooser = Callable[[Graph, Tensor], Tensor]  # from the query to the [n] rows th
 
 
 def _rows(graph: Graph, name: str, *shape: int | str, dtype: torch.dtype = torch.int64) -> Tensor:
-    example = torch.zeros([size if isinstance(size, int) else 1 if size == "B" else 2 for size in shape], dtype=dtype)
+    example = torch.zeros([size if isinstance(size, int) else 2 for size in shape], dtype=dtype)
     return declare(graph, name, example, list(shape))
 
 
@@ -59,8 +59,6 @@ class GraphWriter:
                     query, _rows(graph, "candidates", "n"), _count(graph, "shortlist")
                 )
             )
-            if self.plan.router is None:  # each request would scan blocks of its own, which leaves little to share
-                graphs["many"] = self._many(shortlister)
         if self.rating:
             graphs["rate"] = self._rate(self.rating)
         return graphs
@@ -99,22 +97,6 @@ class GraphWriter:
         if self.model.has_memory:
             own = self.model.remember(state, conditions, query) + _offsets(graph, "own_offsets", 1, "M")
             scores, rows = torch.cat([own, scores], 1), torch.cat([_rows(graph, "own_items", 1, "M"), rows], 1)
-        return _with_best(graph, scores, rows)
-
-    def _many(self, shortlister: Shortlister) -> Graph:
-        """`scan` for several users. A state tensor whose first axis is not the batch's gets one."""
-        graph = Graph()
-        examples = {name: each if len(each) == 1 else each[None] for name, each in self.state_examples.items()}
-        state = {name: declare(graph, f"state.{name}", each, [None] * each.dim()) for name, each in examples.items()}
-        conditions = _rows(graph, "conditions", "B", self.dimensions, dtype=torch.int32)
-        queries = self.model.query(state, conditions)
-        banned = _rows(graph, "banned", "B", "n"), _offsets(graph, "banned_offsets", "B", "n")
-        rows = shortlister.for_each(queries, *banned, _count(graph, "shortlist"))
-        scores = self.model.score(queries, self.ranking.at(rows))
-        if self.model.has_memory:
-            listed = _offsets(graph, "own_offsets", "B", "M") > -1  # padding may score NaN, so no sum would do
-            own = torch.where(listed, self.model.remember(state, conditions, queries), -torch.inf)
-            scores, rows = torch.cat([own, scores], 1), torch.cat([_rows(graph, "own_items", "B", "M"), rows], 1)
         return _with_best(graph, scores, rows)
 
     def _rate(self, table: Table) -> Graph:

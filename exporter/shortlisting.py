@@ -43,12 +43,6 @@ class Shortlister:
         """The best `size` of the [n] candidates."""
         return candidates.gather(0, top(_product(query, self.table).gather(0, candidates), size)[1])
 
-    def for_each(self, queries: Tensor, banned: Tensor, banned_offsets: Tensor, size: Tensor) -> Tensor:
-        """[B, size] rows, on a plan without clusters. The queries share one scale, so they get one length first."""
-        queries = functional.linear(queries, *self.table.basis)
-        queries = queries * (queries.square().sum(-1, keepdim=True) + 1e-20) ** -0.5
-        return top(_times(queries, self.table).scatter_add(1, banned, banned_offsets), size)[1]
-
     def anywhere(self, query: Tensor, banned: Tensor, size: Tensor) -> Tensor:
         """The best `size` rows that are not among the [n] banned."""
         if self.plan.router is None:

@@ -35,7 +35,6 @@ class Graph:
         except Exception as error:  # onnxruntime's errors share no other base
             raise damaged(path.parent, f"onnxruntime cannot load {path.name} ({error})") from None
         self.inputs = [each.name for each in self.session.get_inputs()]
-        self.ranks = [len(each.shape) for each in self.session.get_inputs()]
         self.outputs = [each.name for each in self.session.get_outputs()]
 
     def feed(self, available: Feed) -> Feed:

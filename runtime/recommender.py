@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from runtime.arguments import as_count, as_ids, as_number, as_pairs
-from runtime.batches import SORTED_TOGETHER, recommend_together
 from runtime.bundle.opened import Bundle
 from runtime.bundle.paths import find_bundle, profiles_path
 from runtime.context import Place
@@ -74,12 +73,9 @@ class Recommender:
     def recommend_many(
         self, requests: Iterable[tuple[Id, Sensed]], k: int = 10, *, new_only: bool = False
     ) -> list[Result]:
-        """`recommend` for each pair of a user and a sensed context, in less time than a loop takes."""
-        people, k, pairs = self._deployment.current(), as_count(k), as_pairs(requests)
-        results: list[Result] = []
-        for start in range(0, len(pairs), SORTED_TOGETHER):
-            results += recommend_together(people, pairs[start : start + SORTED_TOGETHER], k, new_only)
-        return results
+        """`recommend` for each pair of a user and a sensed context."""
+        k = as_count(k)
+        return [self.recommend(user, sensed, k, new_only=new_only) for user, sensed in as_pairs(requests)]
 
     def predict(self, user: Id, items: Iterable[Id], sensed_context: Sensed = None) -> list[float]:
         """Ratings on the data's own scale, one per item. An unknown item gets the user's expected rating."""

@@ -98,10 +98,7 @@ class Model(nn.Module, ABC):
         """[B, N] ranking scores for items new to the user. `items` is shared, or has a set per query."""
 
     def fold_memory(self, history: History, own: Items, state: State) -> State:
-        """For one user, what `remember` needs. Only a model with memory is asked.
-
-        Several users' states may be padded with zeros and stacked, which must not change their real items' scores.
-        """
+        """For one user, what `remember` needs. Only a model with memory is asked."""
         raise NotImplementedError
 
     def remember(self, memory: State, conditions: Tensor, query: Tensor) -> Tensor:

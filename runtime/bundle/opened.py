@@ -7,7 +7,7 @@ from pathlib import Path
 from runtime.bundle.catalogue import Catalogue
 from runtime.bundle.manifest import checked_file, damaged, read_manifest
 from runtime.context import ContextReader
-from runtime.errors import InputError, StorageError
+from runtime.errors import InputError
 from runtime.graphs import Graph
 
 
@@ -27,16 +27,6 @@ class Bundle:
         except (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
             raise damaged(folder, f"its manifest does not describe its files ({error!r})") from None
         self.items = self.catalogue.ids
-
-    @cached_property
-    def many(self) -> "Graph | None":
-        """Opened at first use, since few applications want it. If it has gone by then, requests run one by one."""
-        from runtime.graphs import Graph
-
-        try:
-            return Graph(self.files["many"], self.files["tables"].name) if "many" in self.files else None
-        except (OSError, StorageError):
-            return None
 
     def labels(self, conditions: Iterable[int]) -> dict[str, str]:
         """Dimension -> label, for those of the numbered conditions that are not missing."""

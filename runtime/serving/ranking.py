@@ -89,12 +89,6 @@ class Ranker:
             return standing.run(conditions)
         return self._run(role, request)
 
-    def scan_request(self, conditions: list[int], k: int, seen: Rows | None) -> Feed | None:
-        """An unfiltered request, for running with others. None if too few items are left to shortlist from."""
-        banned, offsets = self._ruled_out(None, seen, None)
-        request = self._sized_request(conditions, k, offsets) | {"banned": banned}
-        return request if k and request["shortlist"].item() + len(banned) <= self._scanned else None
-
     def _sized_request(self, conditions: list[int], k: int, offsets: Offsets) -> Feed:
         size = self._shortlist * max(k, TOP) // TOP
         return self._request(conditions) | {"own_offsets": offsets, "shortlist": _COUNT[size], "k": _COUNT[k]}

@@ -8,7 +8,6 @@ import torch
 from click.testing import CliRunner
 
 from benchmarks import commands, device, latency_plot, timing
-from benchmarks.reliability import summary
 from benchmarks.stock import RowPerItem
 from benchmarks.synthetic import synthetic_log
 from benchmarks.workload import in_use, real_requests
@@ -83,10 +82,3 @@ def test_the_plot_takes_the_fastest_faiss_index_that_reaches_the_recall(tmp_path
     (tmp_path / "in.json").write_text(json.dumps({"model": "aenn", "items": 100, "tables": {"Top 10": rows}}))
     lines = latency_plot.read_lines([tmp_path / "in.json"])["aenn"]
     assert lines == {"faiss Flat": {100: 9}, latency_plot.BEST_INDEX: {100: 5}}
-
-
-def test_reliability_orders_rows_by_reconstruction_and_ignores_the_errors_sign():
-    figures = summary(np.array([0.4, 0.1, 0.3, 0.2]), np.array([-4.0, 1.0, 3.0, -2.0]))
-    assert figures == pytest.approx(
-        {"Spearman": 1, "RMSE": 7.5**0.5, "RMSE, best quarter": 1, "RMSE, worst quarter": 4}
-    )

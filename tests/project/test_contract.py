@@ -177,10 +177,9 @@ def test_the_bundle_alone_treats_everyone_as_new(bundle, rec, load, tmp_path):
     assert alone.recommend(KNOWN, SUNNY) == rec.recommend(NEW, SUNNY) != rec.recommend(KNOWN, SUNNY)
 
 
-def test_one_run_answers_many_users_as_it_would_each(rec):
+def test_many_users_get_the_answers_that_each_would(rec):
     rec.feedback("critic", "beach", SUNNY, rating=1)
     requests = [(user, sensed) for user in (KNOWN, NEW, "critic", "person-7") for sensed in (SUNNY, RAINY, None)]
     for request, result in zip(requests, rec.recommend_many(requests, 3), strict=True):
         alone = rec.recommend(*request, 3)
         assert [entry.score for entry in result] == pytest.approx([entry.score for entry in alone], abs=1e-3)
-    assert (rec.bundle.many is not None) == (rec.bundle.manifest["plan"]["kind"] == "shortlist")
