@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -46,6 +47,13 @@ def matching(folder, pattern):
 def test_imports_point_towards_the_device_and_are_declared(folder, allowed):
     allowed = allowed | {folder} | sys.stdlib_module_names
     assert [(file, module) for file, module in imports(folder) if module.partition(".")[0] not in allowed] == []
+
+
+def test_the_evaluations_modules_import_each_other_in_no_circle():
+    order = TopologicalSorter()
+    for file, name in matching("trainer/evaluation", r"trainer\.evaluation"):
+        order.add(file.removesuffix(".py").rpartition("/")[2], name.split(".")[2])
+    order.prepare()  # raises on a circle
 
 
 def test_the_runtime_needs_click_for_its_commands_alone():

@@ -11,7 +11,7 @@ from trainer.reading.options import DEFAULTS, ReadOptions
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from trainer.evaluation.results import Evaluation
+    from trainer.evaluation.output import Evaluation
 
 __all__ = ["evaluate"]
 

@@ -10,7 +10,7 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from runtime.text import printable
-from trainer.evaluation.results import MODEL, MOST_POPULAR, NO_CONTEXT, OWN_HISTORY, Evaluation
+from trainer.evaluation.results import MODEL, MOST_POPULAR, NO_CONTEXT, OWN_HISTORY, Findings
 
 SYSTEM_COLOURS = {MODEL: "#1f5fbf", NO_CONTEXT: "#8fb6ec", OWN_HISTORY: "#e39a2d", MOST_POPULAR: "#a5adb8"}
 OUTCOME_COLOURS = {"better": "#1f5fbf", "worse": "#c2452d", "unclear": "#c5cbd3"}
@@ -32,7 +32,7 @@ STYLE = {
 }
 
 
-def systems_plot(evaluation: Evaluation) -> bytes:
+def systems_plot(evaluation: Findings) -> bytes:
     """MAP of every system in every task."""
     metric, tasks = f"MAP@{evaluation.k}", evaluation.results
     systems = list(next(iter(tasks.values())).metrics)
@@ -58,7 +58,7 @@ def systems_plot(evaluation: Evaluation) -> bytes:
         return _svg(figure)
 
 
-def dimensions_plot(evaluation: Evaluation) -> bytes | None:
+def dimensions_plot(evaluation: Findings) -> bytes | None:
     """MAP lost without each dimension, a panel per protocol. None where the log has no context."""
     panels = {name: task.dimensions for name, task in evaluation.results.items() if task.dimensions}
     if not panels:

@@ -8,12 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from runtime.files import replacing
 from runtime.text import printable
 from trainer.evaluation import plots, text
-from trainer.evaluation.results import MODEL, Evaluation, TaskResult
+from trainer.evaluation.results import MODEL, Findings, TaskResult
 from trainer.evaluation.tally import COVERAGE
 from trainer.evaluation.verdict import CONFIDENCE
 
 
-def save_report(evaluation: Evaluation, path: Path) -> None:
+def save_report(evaluation: Findings, path: Path) -> None:
     environment = Environment(
         loader=PackageLoader(__package__, ""),
         autoescape=True,

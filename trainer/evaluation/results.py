@@ -1,8 +1,6 @@
 """What an evaluation found. The JSON output is these classes, field for field."""
 
-import json
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Literal
 
 from trainer.evaluation.metrics import Estimate
@@ -38,7 +36,7 @@ class TaskResult:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Findings:
     source: str
     summary: str  # what was understood of the log
     model: str
@@ -49,17 +47,3 @@ class Evaluation:
     verdict: str
     results: dict[str, TaskResult]
     notes: list[str]
-
-    def __str__(self) -> str:
-        from trainer.evaluation.text import as_text
-
-        return as_text(self)
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self), indent=2, allow_nan=False)
-
-    def save_report(self, path: str | Path) -> None:
-        """Write one HTML file that needs nothing else to be read."""
-        from trainer.evaluation.report import save_report
-
-        save_report(self, Path(path))

@@ -12,8 +12,9 @@ from trainer.config import Config
 from trainer.data.catalogue import Catalogue
 from trainer.data.log import Log
 from trainer.data.sampling import Rows
+from trainer.evaluation.output import Evaluation
 from trainer.evaluation.queries import ask, spread_over_users
-from trainer.evaluation.results import MODEL, MOST_POPULAR, NO_CONTEXT, OWN_HISTORY, Evaluation
+from trainer.evaluation.results import MODEL, MOST_POPULAR, NO_CONTEXT, OWN_HISTORY
 from trainer.evaluation.settings import PROTOCOLS, Settings
 from trainer.evaluation.splits import Division, Mask, Split, Task, divide, group_numbers
 from trainer.evaluation.systems import Crowd, MostPopular, OwnHistory, System, Trained

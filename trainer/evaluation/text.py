@@ -4,7 +4,7 @@ import textwrap
 
 from runtime.text import printable
 from trainer.evaluation.metrics import Estimate
-from trainer.evaluation.results import MODEL, Comparison, Evaluation, TaskResult
+from trainer.evaluation.results import MODEL, Comparison, Findings, TaskResult
 from trainer.phrases import counted
 
 WIDTH = 118
@@ -35,7 +35,7 @@ def extent(task: TaskResult) -> str:
     return ", ".join(parts)
 
 
-def as_text(evaluation: Evaluation) -> str:
+def as_text(evaluation: Findings) -> str:
     lines = [f"{evaluation.model}, {evaluation.recipe} recipe, on {evaluation.source}. Figures are ± a standard error."]
     for name, task in evaluation.results.items():
         lines += ["", f"{name}: {task.description} ({extent(task)})", *_table(task)]
