@@ -158,5 +158,5 @@ def _write_users(path: Path, checkpoint: Checkpoint, scorer: Scorer) -> None:
         items=log.items,
         context=log.context,
         rows=None if rows is None else rows.numpy(),
-        **{name: getattr(log, name) for name in EVENT_FIELDS},
+        **{name: getattr(log, name) for name in EVENT_FIELDS if name != "offset_s"},
     )

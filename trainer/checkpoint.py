@@ -113,6 +113,7 @@ def load(directory: str | Path, model: str) -> Checkpoint:
 def _unpack(tensors: dict[str, torch.Tensor], stamp: str) -> Checkpoint:
     description = json.loads(zlib.decompress(tensors["description"].numpy().tobytes()))
     config = Config(**description["config"])
+    tensors.setdefault("log.offset_s", torch.full_like(tensors["log.uses"], torch.nan))  # version 1 had none
     events: dict[str, Any] = {name: tensors[f"log.{name}"].numpy() for name in EVENT_FIELDS}
     log = Log(**description["log"], scale=description["scale"] and Scale(**description["scale"]), **events)
     trained = build_model(Shape.of(log, len(description["tags"])), config)

@@ -19,7 +19,7 @@ class Built:
         frame = pd.DataFrame(columns)
         user = np.asarray(np.zeros(len(frame)) if user is None else user, np.int32)
         notes = []
-        spec, self.conditions, self.time_s = build_conditions(
+        spec, self.conditions, self.time_s, self.offset_s = build_conditions(
             frame, user, toml and compile_rules(tomllib.loads(toml)), notes, **options
         )
         self.spec = json.loads(json.dumps(spec, allow_nan=False))

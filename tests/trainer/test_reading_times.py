@@ -29,6 +29,7 @@ def read_column(name, cells):
 def test_other_programs_spellings_of_a_time(spelling, offset_h):
     log = read_column("created", TIMES.strftime(spelling)).log
     assert log.time_s.tolist() == (UNIX_S - 3600 * offset_h).tolist()
+    assert set(log.offset_s.tolist()) == {3600 * offset_h}
     assert np.array_equal(log.conditions, read_column("created", TIMES).log.conditions)
 
 

@@ -23,7 +23,7 @@ def test_it_has_repeats_every_rating_and_a_catalogue():
 def test_its_rules_reveal_that_context_changes_what_is_best():
     log = events()
     user = pd.factorize(log.user)[0].astype("int32")
-    spec, conditions, _ = build_conditions(log.iloc[:, 3:], user, load_rules(SAMPLE_RULES), [])
+    spec, conditions, *_ = build_conditions(log.iloc[:, 3:], user, load_rules(SAMPLE_RULES), [])
     labels = [None, *(label for dimension in spec["dimensions"] for label in dimension["labels"])]
     kind = log.item.str.split("-", n=1).str[1]
 

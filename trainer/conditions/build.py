@@ -41,8 +41,8 @@ def build_conditions(
     decimal: str = ".",
     day_first: bool | None = None,
     from_device: bool = False,
-) -> tuple[dict[str, Any], NDArray[np.int32], NDArray[np.float64]]:
-    """Return the spec, the conditions [rows, dimensions] and each row's Unix time. `notes` is told of every loss."""
+) -> tuple[dict[str, Any], NDArray[np.int32], NDArray[np.float64], NDArray[np.float32]]:
+    """Return a Log's `context`, `conditions`, `time_s` and `offset_s`. `notes` is told of every loss."""
     rules = rules or Rules()
     said: list[str] = []
     plan = Plan(_columns(frame, decimal, day_first, said), rules, said, from_device=from_device)
@@ -80,7 +80,7 @@ def build_conditions(
     }
     check_spec(context)
     notes.extend(map(printable, said))
-    return context, np.ascontiguousarray(by_dimension[: len(dimensions)].T), sensors.time_s
+    return context, np.ascontiguousarray(by_dimension[: len(dimensions)].T), sensors.time_s, sensors.offset_s
 
 
 def _columns(frame: pd.DataFrame, decimal: str, day_first: bool | None, notes: list[str]) -> dict[str, Column]:

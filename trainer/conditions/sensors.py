@@ -46,6 +46,14 @@ class Sensors:
         clock = self._plan.clock
         return clock.moments(self._zone).unix_s.take(clock.codes) if clock else np.full(self._rows, np.nan)
 
+    @property
+    def offset_s(self) -> NDArray[np.float32]:
+        clock = self._plan.clock
+        if clock is None:
+            return np.full(self._rows, np.nan, np.float32)
+        moments = clock.moments(self._zone)
+        return np.rint(moments.local_s - moments.unix_s).astype(np.float32).take(clock.codes)
+
     def apply(self, rule: Rule) -> Outcome | None:
         """None where the log lacks the rule's source."""
         column = self._plan.columns.get(label_key(rule.source))

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-EVENT_FIELDS = ("user", "item", "conditions", "rating", "uses", "time_s", "event_id")
+EVENT_FIELDS = ("user", "item", "conditions", "rating", "uses", "time_s", "offset_s", "event_id")
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Log:
     """Row r says that `users[user[r]]` met `items[item[r]]` under `conditions[r]`.
 
     Conditions are numbered from 1 through the labels of every dimension in order; 0 is a missing condition.
+    Rows keep the order of the file, which settles equal times.
     """
 
     users: list[str]
@@ -33,6 +34,7 @@ class Log:
     rating: NDArray[np.float32]  # NaN: used, not rated
     uses: NDArray[np.float32]  # 1 where the log has no counts
     time_s: NDArray[np.float64]  # Unix time; NaN where unknown
+    offset_s: NDArray[np.float32]  # time_s + offset_s is the local time that the clock rules saw; NaN where unknown
     event_id: NDArray[np.int64]  # 0 where the row has no identity
     source: str = "data"  # a file's or data set's name, never a path
     synthetic: bool = False  # the built-in sample

@@ -115,7 +115,7 @@ def _read(data: str | Path | pd.DataFrame, options: ReadOptions, keep: Sequence[
     readings, objections = _readings(table, candidates, trusted, Screen(user, item), options)
     left_out |= objections
     mark = decimal_mark(replace(table, frame=readings), readings.columns, options.decimal)
-    context, conditions, time_s = build_conditions(
+    context, conditions, time_s, offset_s = build_conditions(
         readings, user, rules, table.notes, decimal=mark, day_first=options.day_first, from_device=from_device
     )
     context["left_out"] = list(dict.fromkeys([*context.get("left_out", ()), *left_out]))
@@ -131,6 +131,7 @@ def _read(data: str | Path | pd.DataFrame, options: ReadOptions, keep: Sequence[
         rating=rating,
         uses=uses,
         time_s=exported.event_times_s(table) if from_device and EVENT_TIME in table.frame else time_s,
+        offset_s=offset_s,
         event_id=exported.event_ids(table) if from_device else np.zeros(len(user), np.int64),
         source=source or table.name,
     )
