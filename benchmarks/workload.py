@@ -16,7 +16,7 @@ from runtime.bundle.opened import Bundle
 from runtime.bundle.paths import users_path
 from runtime.diagnostics.bench import hardware_name
 from runtime.limits import STATE_EVENTS
-from runtime.personal.events import Event
+from runtime.personal.old_events import Event
 from runtime.personal.profiles import Profile, Profiles
 from runtime.personal.users_file import UsersFile
 from runtime.recommender import Recommender

@@ -47,3 +47,10 @@ def as_number(value: object, argument: str, low: float, high: float = math.inf) 
         accepted = f"{low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
         raise InputError(f"{argument} must be {accepted}{f', not {float(number):g}' if abs(number) < 1e30 else ''}.")
     return float(number)
+
+
+def as_event_id(value: object) -> str:
+    event_id = as_id(value, "event's ID")
+    if not event_id.strip():
+        raise InputError("An event's ID cannot be empty.")
+    return event_id

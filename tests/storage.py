@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-from runtime.personal.events import Event
+from runtime.personal.old_events import Event
 from runtime.personal.users_file import write_users_file
 
 CONTEXT = {

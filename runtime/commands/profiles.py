@@ -74,7 +74,7 @@ def list_users(source: Path, profiles_file: Path | None, trained: bool, as_json:
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 def export(source: Path, profiles_file: Path | None, file: Path, users: tuple[str, ...], force: bool) -> None:
     """Write the feedback to FILE, as a CSV log that cars-train reads. Places are left out."""
-    from runtime.personal.profiles_csv import write_csv
+    from runtime.personal.old_csv import write_csv
 
     with _opened(source, profiles_file) as (profiles, users_file):
         if file.exists():
@@ -95,8 +95,8 @@ def export(source: Path, profiles_file: Path | None, file: Path, users: tuple[st
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def import_events(source: Path, profiles_file: Path | None, file: Path) -> None:
     """Add the events of an exported FILE that the profiles do not have yet."""
+    from runtime.personal.old_csv import read_csv
     from runtime.personal.profiles import Profile
-    from runtime.personal.profiles_csv import read_csv
 
     with _opened(source, profiles_file) as (profiles, _):
         merged = profiles.merge({user: Profile(events) for user, events in read_csv(file).items()})

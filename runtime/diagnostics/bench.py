@@ -18,7 +18,7 @@ import numpy as np
 import runtime
 from runtime.bundle.paths import users_path
 from runtime.errors import CarsError
-from runtime.personal.events import Event
+from runtime.personal.old_events import Event
 from runtime.personal.profiles import Profile, Profiles
 from runtime.personal.users_file import UsersFile
 

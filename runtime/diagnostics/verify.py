@@ -12,7 +12,7 @@ from runtime.bundle.opened import Bundle
 from runtime.bundle.paths import find_bundle
 from runtime.context import Place
 from runtime.errors import StorageError
-from runtime.personal.events import Event
+from runtime.personal.old_events import Event
 from runtime.serving.history import History
 from runtime.serving.ranking import TOP, Ranker
 

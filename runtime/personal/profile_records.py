@@ -9,7 +9,7 @@ from typing import Any
 
 from runtime.context import Place
 from runtime.personal.database import DamageError, Directory, checksum, verified
-from runtime.personal.events import Event
+from runtime.personal.old_events import Event
 
 _SALT_KEY = b""
 _SALT_BYTES = 16

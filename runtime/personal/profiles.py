@@ -11,7 +11,7 @@ from runtime.context import Place
 from runtime.errors import InputError
 from runtime.limits import MAX_PLACES_PER_USER
 from runtime.personal.database import check_pages
-from runtime.personal.events import Event
+from runtime.personal.old_events import Event
 from runtime.personal.profile_records import Person, Tombstones, random_id, stored_users
 from runtime.personal.profiles_file import ProfilesFile
 from runtime.text import label_key

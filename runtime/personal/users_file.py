@@ -31,7 +31,7 @@ from runtime.personal.database import (
     connect,
     verified,
 )
-from runtime.personal.events import Event
+from runtime.personal.old_events import Event
 
 FORMAT = Format(
     name="users file",

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runtime.bundle.opened import Bundle
-from runtime.personal.events import Event
+from runtime.personal.old_events import Event
 
 Rows = NDArray[np.int64]
 

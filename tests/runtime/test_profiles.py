@@ -7,7 +7,7 @@ import pytest
 from runtime.context import Place
 from runtime.errors import InputError
 from runtime.limits import MAX_PLACES_PER_USER
-from runtime.personal.events import Event
+from runtime.personal.old_events import Event
 from runtime.personal.profiles import Profile, Profiles
 from runtime.personal.profiles_file import ProfilesFile
 from tests.storage import numbered_events

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import exporter
 import runtime
 import trainer
-from runtime.personal.events import Event
+from runtime.personal.old_events import Event
 from runtime.personal.profiles import Profile, Profiles
 from tests.bundles import ids
 from tests.synthetic import NEW, RAINY, SUNNY, taste_log

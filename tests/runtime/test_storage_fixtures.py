@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from runtime.context import Place
-from runtime.personal.events import Event
+from runtime.personal.old_events import Event
 from runtime.personal.profiles import Profile, Profiles
 from runtime.personal.users_file import UsersFile
 from tests.storage import ANA_EVENTS, BO_EVENTS
