@@ -12,7 +12,7 @@ from runtime.files import replacing
 
 class Draft:
     """Files are named after their content. Publishing adds the new ones and then swaps the manifest alone,
-    so a kill at any moment leaves a whole bundle, and no file that a recommender has mapped is ever written to.
+    so a kill at any moment leaves a whole bundle.
     """
 
     def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:

@@ -21,17 +21,22 @@ Ranked = tuple[list[int], list[float]]  # rows and their scores, best first
 
 
 class Graph:
-    def __init__(self, path: Path, tables_file: str) -> None:
+    def __init__(self, path: Path, content: bytes, tables_file: str, tables: Path | bytes) -> None:
+        """`content` was read from `path`. `tables` is a copy of `tables_file` to map, or its bytes."""
         self._path = path
-        _require_own_tables(path, tables_file)
+        _require_own_tables(path, content, tables_file)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # a second thread would spin while idle
         options.add_session_config_entry("session.disable_prepacking", "1")  # it would copy the mapped tables
         options.enable_mem_pattern = False  # it keeps a plan for every shape of input, without limit
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # it only delays loading
         options.log_severity_level = 4
+        if isinstance(tables, Path):
+            options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(tables.parent))
+        else:
+            options.add_external_initializers_from_files_in_memory([tables_file], [tables], [len(tables)])
         try:
-            self.session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+            self.session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no other base
             raise damaged(path.parent, f"onnxruntime cannot load {path.name} ({error})") from None
         self.inputs = [each.name for each in self.session.get_inputs()]
@@ -78,13 +83,12 @@ class Standing:
             return self._rows.tolist(), self._scores.tolist()
 
 
-def _require_own_tables(path: Path, tables_file: str) -> None:
+def _require_own_tables(path: Path, content: bytes, tables_file: str) -> None:
     """Before 1.24, onnxruntime follows a graph's external data to any path.
 
     However it is encoded, such a reference contains the key "location". Each must be exactly the exporter's entry.
     """
     name = tables_file.encode()
     entry = b"\x0a\x08location\x12%c%b" % (len(name), name)
-    content = path.read_bytes()
     if content.count(b"location") != content.count(b"\x6a%c%b" % (len(entry), entry)):
         raise damaged(path.parent, f"{path.name} refers to a file other than the bundle's tables")

@@ -2,6 +2,9 @@
 
 import os
 import shutil
+from hashlib import sha256
+from pathlib import Path
+from zlib import crc32
 
 from runtime.bundle.manifest import MANIFEST, encode_manifest, read_manifest
 
@@ -36,6 +39,25 @@ def rewrite_manifest(bundle, change):
 
 def file_of(bundle, role):
     return bundle / read_manifest(bundle)["files"][role]["name"]
+
+
+def rewrite_file(bundle, role, content):
+    """With checksums to match, as a faulty tool might leave it."""
+    file_of(bundle, role).write_bytes(content)
+    figures = {"bytes": len(content), "crc32": crc32(content), "sha256": sha256(content).hexdigest()}
+    rewrite_manifest(bundle, lambda manifest: manifest["files"][role].update(figures))
+
+
+def enlarge(bundle, size):
+    """Pad the tables, which changes no answer."""
+    rewrite_file(bundle, "tables", file_of(bundle, "tables").read_bytes().ljust(size, b"\1"))
+
+
+def held_open(inside=""):
+    """The files that this process has mapped or open, on Linux."""
+    mapped = [line.split(None, 5)[-1] for line in Path("/proc/self/maps").read_text().splitlines()]
+    opened = [os.path.realpath(entry) for entry in Path("/proc/self/fd").iterdir()]
+    return {name for name in (*mapped, *opened) if name.startswith(os.fspath(inside))}
 
 
 def contents(folder):

@@ -4,7 +4,7 @@ import math
 import mmap
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
@@ -20,6 +20,7 @@ REMEMBERED = 20_000
 REMEMBERED_MASK_BYTES = 4 * 2**20
 
 Mask = NDArray[np.bool_]
+Arrays = dict[str, NDArray[Any]]
 Key = TypeVar("Key")
 Found = TypeVar("Found")
 
@@ -55,18 +56,17 @@ def unit_vector(position: Position) -> tuple[float, float, float]:
 
 
 class Catalogue:
-    def __init__(self, path: Path, layout: dict[str, dict[str, Any]]) -> None:
-        with path.open("rb") as file:
-            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        self._arrays = {
-            name: np.frombuffer(mapped, at["type"], at["count"], at["offset"]) for name, at in layout.items()
-        }
-        self.ids = self._texts("id")
-        self._titles = self._texts("title") if "title_text" in layout else None
-        self.positions = self._arrays["positions"].reshape(3, -1) if "positions" in layout else None
-        self.named = Remembered(self._name)  # row -> (ID, title)
-        self.row = Remembered(self._search if "id_hashes" in layout else lambda item: self._rows.get(item.encode(), -1))
-        self.tagged = Remembered(self._tag_mask, max(REMEMBERED_MASK_BYTES // len(self.ids), 1))
+    """Its caches call plain functions. Methods would make a cycle, which keeps the file mapped until a collection."""
+
+    def __init__(self, source: Path | bytes, layout: dict[str, dict[str, Any]]) -> None:
+        content = _mapped(source) if isinstance(source, Path) else source
+        arrays = {name: np.frombuffer(content, at["type"], at["count"], at["offset"]) for name, at in layout.items()}
+        self.ids = Texts(arrays["id_text"], arrays["id_starts"])
+        titles = Texts(arrays["title_text"], arrays["title_starts"]) if "title_text" in layout else None
+        self.positions = arrays["positions"].reshape(3, -1) if "positions" in layout else None
+        self.named = Remembered(partial(_name, self.ids, titles))  # row -> (ID, title)
+        self.row = Remembered(partial(_search, arrays, self.ids) if "id_hashes" in layout else _lookup(arrays))
+        self.tagged = Remembered(partial(_tag_mask, arrays), max(REMEMBERED_MASK_BYTES // len(self.ids), 1))
 
     def rows(self, items: Iterable[str]) -> list[int]:
         """The rows of those items that this catalogue has."""
@@ -78,32 +78,41 @@ class Catalogue:
         mask: Mask = np.dot(unit_vector(position), self.positions) >= least_cosine
         return mask
 
-    def _texts(self, name: str) -> Texts:
-        return Texts(self._arrays[f"{name}_text"], self._arrays[f"{name}_starts"])
 
-    def _name(self, row: int) -> tuple[str, str | None]:
-        return self.ids[row], (self._titles and self._titles[row]) or None
+def _mapped(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
-    @cached_property
-    def _rows(self) -> dict[bytes, int]:
-        text, starts = self._arrays["id_text"].tobytes(), self._arrays["id_starts"].tolist()
-        return dict(zip(map(text.__getitem__, map(slice, starts, starts[1:])), range(len(self.ids)), strict=True))
 
-    def _search(self, item: str) -> int:
-        hashes, rows, wanted = self._arrays["id_hashes"].data, self._arrays["id_hash_rows"].data, crc32(item.encode())
-        place = bisect_left(hashes, wanted)
-        while place < len(hashes) and hashes[place] == wanted:
-            if self.ids[rows[place]] == item:
-                return rows[place]
-            place += 1
-        return -1
+def _name(ids: Texts, titles: Texts | None, row: int) -> tuple[str, str | None]:
+    return ids[row], (titles and titles[row]) or None
 
-    def _tag_mask(self, tag: str) -> Mask | None:
-        tags, key = self._texts("tag") if "tag_text" in self._arrays else (), label_key(tag)
-        place = bisect_left(tags, key)
-        if place == len(tags) or tags[place] != key:
-            return None
-        start, end = self._arrays["tag_row_starts"][place : place + 2]
-        mask = np.zeros(len(self.ids), bool)
-        mask.put(self._arrays["tag_rows"][start:end], True, mode="clip")
-        return mask
+
+def _lookup(arrays: Arrays) -> Callable[[str], int]:
+    @cache
+    def rows() -> dict[bytes, int]:
+        text, starts = arrays["id_text"].tobytes(), arrays["id_starts"].tolist()
+        return dict(zip(map(text.__getitem__, map(slice, starts, starts[1:])), range(len(starts) - 1), strict=True))
+
+    return lambda item: rows().get(item.encode(), -1)
+
+
+def _search(arrays: Arrays, ids: Texts, item: str) -> int:
+    hashes, rows, wanted = arrays["id_hashes"].data, arrays["id_hash_rows"].data, crc32(item.encode())
+    place = bisect_left(hashes, wanted)
+    while place < len(hashes) and hashes[place] == wanted:
+        if ids[rows[place]] == item:
+            return rows[place]
+        place += 1
+    return -1
+
+
+def _tag_mask(arrays: Arrays, tag: str) -> Mask | None:
+    tags, key = Texts(arrays["tag_text"], arrays["tag_starts"]) if "tag_text" in arrays else (), label_key(tag)
+    place = bisect_left(tags, key)
+    if place == len(tags) or tags[place] != key:
+        return None
+    start, end = arrays["tag_row_starts"][place : place + 2]
+    mask = np.zeros(len(arrays["id_starts"]) - 1, bool)
+    mask.put(arrays["tag_rows"][start:end], True, mode="clip")
+    return mask

@@ -14,7 +14,7 @@ FORMAT = "cars-edge bundle"
 VERSION = 1
 MANIFEST = "manifest.json"
 OWN_FILE = re.compile(r"[a-z]+-[0-9a-f]{12}\.(onnx|bin|json)")
-CHECKED_AT_LOAD_BYTES = 8 * 2**20  # a few milliseconds; larger tables wait for cars-bench --verify
+READ_BYTES = 2**18
 
 Manifest = dict[str, Any]
 
@@ -116,7 +116,8 @@ def read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
-def checked_file(folder: Path, entry: dict[str, Any]) -> Path:
+def listed_file(folder: Path, entry: dict[str, Any]) -> Path:
+    """The file of a manifest's entry, after the checks that need not read it."""
     name: str = entry["name"]
     if not OWN_FILE.fullmatch(name):
         raise damaged(folder, f"its manifest names {name!r}, which is not a file of a bundle")
@@ -125,6 +126,22 @@ def checked_file(folder: Path, entry: dict[str, Any]) -> Path:
         raise damaged(folder, f"{name} is missing or is not an ordinary file")
     if (size := path.stat().st_size) != entry["bytes"]:
         raise damaged(folder, f"{name} has {size:,} bytes where it should have {entry['bytes']:,}")
-    if size <= CHECKED_AT_LOAD_BYTES and crc32(path.read_bytes()) != entry["crc32"]:
-        raise damaged(folder, f"{name} does not match its checksum")
+    return path
+
+
+def require_checksum(folder: Path, entry: dict[str, Any], content: bytes | Path) -> None:
+    """`content` is what will be used of the entry's file: its bytes, the file itself or a copy."""
+    checksum = 0
+    if isinstance(content, bytes):
+        checksum = crc32(content)
+    else:
+        with content.open("rb") as file:
+            while part := file.read(READ_BYTES):
+                checksum = crc32(part, checksum)
+    if checksum != entry["crc32"]:
+        raise damaged(folder, f"{entry['name']} does not match its checksum")
+
+
+def checked_file(folder: Path, entry: dict[str, Any]) -> Path:
+    require_checksum(folder, entry, path := listed_file(folder, entry))
     return path

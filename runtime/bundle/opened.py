@@ -1,27 +1,39 @@
 """An opened bundle."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from runtime.bundle.catalogue import Catalogue
-from runtime.bundle.manifest import checked_file, damaged, read_manifest
+from runtime.bundle.manifest import damaged, listed_file, read_manifest, require_checksum
+from runtime.bundle.private import private_copy
 from runtime.context import ContextReader
 from runtime.errors import InputError
 from runtime.graphs import Graph
 
 
 class Bundle:
-    """All that it needs is opened here, so it goes on working whatever then happens to its folder."""
+    """All that it needs is copied and checked here, so it goes on working whatever then happens to its folder.
+
+    Nothing in it refers back to it, so its memory and its copies are released as soon as it is dropped.
+    """
 
     def __init__(self, folder: Path, retired: Iterable[str] = ()) -> None:
         self.folder = folder
         self.manifest = manifest = read_manifest(folder)
         try:
-            self.files = {role: checked_file(folder, entry) for role, entry in manifest["files"].items()}
+            self.files = {role: listed_file(folder, entry) for role, entry in manifest["files"].items()}
             self.context = ContextReader(manifest["context"], retired)
-            self.catalogue = Catalogue(self.files["catalogue"], manifest["catalogue"])
-            self.graphs = {role: Graph(self.files[role], self.files["tables"].name) for role in manifest["graphs"]}
+            with self._mappable("catalogue") as catalogue:
+                self.catalogue = Catalogue(catalogue, manifest["catalogue"])
+            with self._mappable("tables") as tables:
+                self.graphs = {
+                    role: Graph(self.files[role], self._read(role), self.files["tables"].name, tables)
+                    for role in manifest["graphs"]
+                }
+            for role in self.files.keys() - {"catalogue", "tables", *self.graphs}:
+                require_checksum(folder, manifest["files"][role], self.files[role])
         except InputError as error:
             raise damaged(folder, str(error).rstrip(".")) from None
         except (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
@@ -31,6 +43,18 @@ class Bundle:
     def labels(self, conditions: Iterable[int]) -> dict[str, str]:
         """Dimension -> label, for those of the numbered conditions that are not missing."""
         return dict(self._labels[condition - 1] for condition in conditions if condition)
+
+    def _read(self, role: str) -> bytes:
+        require_checksum(self.folder, self.manifest["files"][role], content := self.files[role].read_bytes())
+        return content
+
+    @contextmanager
+    def _mappable(self, role: str) -> Iterator[Path | bytes]:
+        """A checked private copy of the file, or its bytes on a device where nothing can be written."""
+        with private_copy(self.files[role]) as copy:
+            if copy:
+                require_checksum(self.folder, self.manifest["files"][role], copy)
+            yield copy or self._read(role)
 
     @cached_property
     def _labels(self) -> list[tuple[str, str]]:

@@ -39,7 +39,7 @@ class Format(NamedTuple):
         for table in self.tables:
             db.execute(table)
 
-    def check(self, db: sqlite3.Connection, path: Path) -> None:
+    def check(self, db: sqlite3.Connection, path: Path, copy: Path | None = None) -> None:
         """The cheap checks. Call it inside a transaction, so that no writer changes the size meanwhile."""
         if pragma(db, "application_id") != self.application_id:
             raise StorageError(f"{path} is not a cars-edge {self.name}. It was left as it is.")
@@ -48,7 +48,7 @@ class Format(NamedTuple):
                 f"The {self.name} {path} has format version {version}, and this cars-edge reads version "
                 f"{self.version}. Upgrade cars-edge."
             )
-        size, expected = path.stat().st_size, pragma(db, "page_count") * pragma(db, "page_size")
+        size, expected = (copy or path).stat().st_size, pragma(db, "page_count") * pragma(db, "page_size")
         if size != expected:
             raise DamageError(f"it has {size:,} bytes instead of {expected:,}")
         tables = db.execute("SELECT sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_stat*'").fetchall()

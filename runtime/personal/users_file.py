@@ -59,16 +59,17 @@ class UserEntry(NamedTuple):
 class UsersFile:
     """Safe to share between threads. It keeps reading the file it opened, even once a new one replaces it."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], copy: Path | None = None) -> None:
+        """A `copy` is read in place of `path`, which messages still name."""
         self.path = Path(path)
         self._lock = threading.Lock()
         if not self.path.is_file():
             raise StorageError(f"There is no users file at {self.path}.")
         with self._guarded():
-            self._db = connect(self.path, "ro")
+            self._db = connect(copy or self.path, "ro")
             try:
                 self._db.execute("BEGIN")  # never ended: nobody writes this file, and it spares each read a lock
-                FORMAT.check(self._db, self.path)
+                FORMAT.check(self._db, self.path, copy)
                 (self._header,) = self._blocks(b"", 0, 1)
             except BaseException:
                 self._db.close()

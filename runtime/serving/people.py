@@ -5,7 +5,6 @@ import threading
 import numpy as np
 
 from runtime.bundle.opened import Bundle
-from runtime.bundle.paths import users_path
 from runtime.context import Place
 from runtime.errors import StorageError
 from runtime.personal.profiles import Changes, Profiles
@@ -29,10 +28,8 @@ class Person:
 
 
 class People:
-    def __init__(self, bundle: Bundle, profiles: Profiles) -> None:
-        self.bundle, self._profiles = bundle, profiles
-        path = users_path(bundle.folder)
-        self._users = UsersFile(path) if path.exists() else None
+    def __init__(self, bundle: Bundle, profiles: Profiles, users: UsersFile | None) -> None:
+        self.bundle, self._profiles, self._users = bundle, profiles, users
         self._window: int = bundle.manifest["state_events"]
         self._newcomer: Ranker | None = None
         self._cache: dict[str, Person] = {}

@@ -18,7 +18,7 @@ from runtime.bundle.manifest import MANIFEST, read_manifest
 from runtime.bundle.paths import users_path
 from runtime.diagnostics.verify import verify
 from runtime.recommender import Recommender
-from tests.bundles import contents, copy_of
+from tests.bundles import contents, copy_of, held_open
 from tests.programs import ROOT, run_python
 from tests.synthetic import KNOWN, MODELS, NEW, RECIPES, SUNNY, planted_log
 from trainer import checkpoint
@@ -119,6 +119,21 @@ def test_a_kill_at_any_step_would_leave_the_old_result_or_the_new(bundle, load, 
         stamp, answer = checkpoint.load(moment, "aenn").stamp, rec.recommend(NEW, SUNNY)
         stages.add(([old[0], new[0]].index(stamp), [old[1], new[1]].index(answer)))
     assert stages == {(0, 0), (1, 0), (1, 1)}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_no_file_is_renamed_or_replaced_while_it_is_open_which_windows_would_refuse(bundle, load, monkeypatch):
+    rec, replace, renamed = load(bundle), os.replace, set()
+    rec.recommend(KNOWN, SUNNY)
+
+    def as_on_windows(source, target):
+        assert not {os.fspath(source), os.fspath(target)} & held_open()
+        renamed.add(os.fspath(target))
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    exporter.export(bundle.parent)
+    assert renamed >= set(map(os.fspath, [users_path(bundle), *bundle.iterdir()]))
 
 
 KILLED_BEFORE_RENAMING = """

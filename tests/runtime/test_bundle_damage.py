@@ -2,8 +2,6 @@
 
 import json
 import shutil
-from hashlib import sha256
-from zlib import crc32
 
 import onnx
 import pytest
@@ -12,7 +10,7 @@ from runtime import StorageError
 from runtime.bundle.manifest import MANIFEST, VERSION, read_manifest
 from runtime.bundle.paths import CURRENT, users_path
 from runtime.diagnostics.verify import verify
-from tests.bundles import copy_of, file_of, rewrite_manifest
+from tests.bundles import copy_of, enlarge, file_of, rewrite_file, rewrite_manifest
 from tests.synthetic import KNOWN, NEW, SUNNY
 
 
@@ -23,13 +21,6 @@ def bundle(planted_bundle, tmp_path):
 
 def flipped(content, at):
     return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
-
-
-def rewrite_file(bundle, role, content):
-    """With checksums to match, as a faulty tool might leave it."""
-    file_of(bundle, role).write_bytes(content)
-    figures = {"bytes": len(content), "crc32": crc32(content), "sha256": sha256(content).hexdigest()}
-    rewrite_manifest(bundle, lambda manifest: manifest["files"][role].update(figures))
 
 
 @pytest.mark.parametrize(
@@ -147,13 +138,13 @@ def test_a_truncated_users_file_is_refused(bundle, load):
         load(bundle)
 
 
-def test_verify_checks_the_files_too_large_to_check_at_load(bundle, load, monkeypatch):
-    monkeypatch.setattr("runtime.bundle.manifest.CHECKED_AT_LOAD_BYTES", 0)
-    tables = file_of(bundle, "tables")
-    tables.write_bytes(flipped(tables.read_bytes(), 100))
+def test_damage_is_found_at_the_far_end_of_large_tables(bundle, load):
+    enlarge(bundle, 9 * 2**20)
     load(bundle)
+    tables = file_of(bundle, "tables")
+    tables.write_bytes(flipped(tables.read_bytes(), 9 * 2**20 - 1))
     with pytest.raises(StorageError, match=f"{tables.name} does not match its checksum"):
-        verify(bundle)
+        load(bundle)
 
 
 def test_verify_notices_another_answer_than_the_exporters(bundle):
