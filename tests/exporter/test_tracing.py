@@ -1,0 +1,132 @@
+"""Each operator that the exporter can write gives torch's own result in onnxruntime.
+
+To add an operator, add its row to CASES: one or more functions, whose arguments are named after entries of `inputs`.
+"""
+
+import inspect
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from torch.nn import functional
+
+from exporter import tracing
+from exporter.onnx_graph import Graph, Tables
+
+WEIGHT, BIAS, TABLE = torch.linspace(-1, 1, 20).view(5, 4), torch.linspace(0, 1, 5), torch.arange(120.0).view(6, 20)
+
+
+def inputs(n, seed):
+    """A graph is traced with one `n` and run with another, so a size that it baked in shows."""
+    random = torch.Generator().manual_seed(seed)
+    x, y = torch.randn(2, n, 4, generator=random)
+    y[0] = x[0]
+    return {
+        "x": x,
+        "y": y,
+        "positive": x.abs() + 0.1,
+        "holes": torch.where(x > 0, x, torch.nan),
+        "mask": x > y,
+        "vector": torch.randn(4, generator=random),
+        "flat": torch.randn(n * 4, generator=random),
+        "matrix": torch.randn(4, 5, generator=random),
+        "cube": torch.randn(n, 2, 4, generator=random),
+        "rows": torch.randint(3, (n,), generator=random),
+        "columns": torch.randint(4, (n, 4), generator=random),  # with repeats
+        "shuffle": torch.rand(n, 4, generator=random).argsort(1),  # without
+    }
+
+
+CASES = {
+    "add": [lambda x, y: x + y, lambda x: x + 2, lambda x, vector: x.add(vector)],
+    "radd": [lambda x: 2 + x],
+    "sub": [lambda x, y: x - y, lambda x: WEIGHT[0] - x],
+    "rsub": [lambda x: 2 - x],
+    "mul": [lambda x, y: x * y, lambda x: x * WEIGHT[0]],
+    "rmul": [lambda x: 3 * x],
+    "div": [lambda x, positive: torch.div(x, positive)],
+    "truediv": [lambda x, positive: x / positive],
+    "rtruediv": [lambda positive: 2 / positive],
+    "pow": [lambda positive: positive**-0.5, lambda positive, x: positive**x],
+    "exp": [lambda x: x.exp()],
+    "log": [lambda positive: positive.log()],
+    "tanh": [lambda x: x.tanh()],
+    "sigmoid": [lambda x: x.sigmoid()],
+    "where": [lambda mask, x, y: torch.where(mask, x, y), lambda mask, x: torch.where(mask, 0.0, x)],
+    "matmul": [lambda x, matrix: x @ matrix, lambda cube: cube @ WEIGHT.T, lambda x, vector: x @ vector],
+    "eq": [lambda x, y: x == y, lambda columns, shuffle: columns == shuffle],
+    "lt": [lambda x, y: x < y],
+    "gt": [lambda x, y: x > y, lambda x: x > 0],
+    "isnan": [lambda holes: holes.isnan()],
+    "linear": [
+        lambda x: functional.linear(x, WEIGHT, BIAS),
+        lambda x: functional.linear(x, WEIGHT),
+        lambda cube: functional.linear(cube, WEIGHT, BIAS),
+        lambda cube: functional.linear(cube, WEIGHT),
+        lambda x, y: functional.linear(x, y),
+    ],
+    "addmm": [lambda x, matrix: torch.addmm(BIAS, x, matrix)],
+    "embedding": [lambda columns: functional.embedding(columns, TABLE, padding_idx=0)],
+    "elu": [lambda x: functional.elu(x), lambda x: functional.elu(x, 0.5)],
+    "relu": [lambda x: functional.relu(x)],
+    "square": [lambda x: x.square()],
+    "clamp": [lambda x: x.clamp(-0.5, 0.5), lambda x: x.clamp(min=0), lambda x: x.clamp(max=0)],
+    "sum": [lambda cube: cube.sum(-1), lambda cube: cube.sum(0, keepdim=True)],
+    "cumsum": [lambda x: x.cumsum(0), lambda x: x.cumsum(-1)],
+    "unsqueeze": [lambda x: x.unsqueeze(1), lambda x: x.unsqueeze(-1)],
+    "squeeze": [lambda x: x.unsqueeze(1).squeeze(1)],
+    "flatten": [lambda cube: cube.flatten(1), lambda cube: cube.flatten(0)],
+    "unflatten": [lambda x: x.unflatten(1, (2, 2)), lambda flat: flat.unflatten(0, (-1, 4))],
+    "transpose": [lambda cube: cube.transpose(0, 2), lambda cube: cube.transpose(1, 2)],
+    "reshape_as": [lambda flat, x: flat.reshape_as(x)],
+    "narrow": [lambda x: x.narrow(1, 1, 2)],
+    "select": [lambda cube: cube.select(1, 1), lambda x: x.select(0, -1)],
+    "getitem": [lambda x, rows: x[rows], lambda rows: TABLE[rows], lambda cube: cube[..., 1:]],
+    "cat": [lambda x, y: torch.cat([x, y], -1), lambda x: torch.cat([WEIGHT, x], 0)],
+    "stack": [lambda x, y: torch.stack([x, y], 1), lambda x, y: torch.stack([x, y], -1)],
+    "expand_as": [lambda vector, x: vector.expand_as(x)],
+    "new_zeros": [lambda vector: vector.new_zeros(4) + vector],
+    "zeros_like": [lambda x: torch.zeros_like(x), lambda rows: torch.zeros_like(rows, dtype=torch.float32)],
+    "ones_like": [lambda x: torch.ones_like(x), lambda rows: torch.ones_like(rows, dtype=torch.float32)],
+    "gather": [lambda x, columns: x.gather(1, columns)],
+    "scatter": [lambda x, shuffle, y: x.scatter(1, shuffle, y)],
+    "scatter_add": [lambda x, columns, y: x.scatter_add(1, columns, y)],
+    "scatter_reduce": [lambda x, columns, y: x.scatter_reduce(1, columns, y, "amax")],
+    "long": [lambda x: (x * 3).long()],
+    "float": [lambda mask: mask.float(), lambda rows: rows.float()],
+}
+
+
+def test_every_operator_has_a_case():
+    methods = {name for name in vars(tracing._Writer) if not name.startswith("_")} - {"node", "nodes"}
+    assert {name for name, cases in CASES.items() if cases} == {*methods, *tracing._DIRECT, *tracing._OPERATORS}
+
+
+@pytest.mark.parametrize(
+    ("operator", "function"),
+    [pytest.param(name, case, id=f"{name}-{n}") for name, cases in CASES.items() for n, case in enumerate(cases)],
+)
+def test_an_operator_gives_torchs_result(operator, function, monkeypatch, tmp_path):
+    applied, apply = [], tracing._apply
+    monkeypatch.setattr(tracing, "_apply", lambda name, *rest: applied.append(name.strip("_")) or apply(name, *rest))
+    names, graph, tables = list(inspect.signature(function).parameters), Graph(), Tables()
+    examples = inputs(3, seed=0)
+    symbols = [tracing.declare(graph, name, examples[name], [None] * examples[name].dim()) for name in names]
+    tracing.expose(graph, "result", function(*symbols))
+    assert operator in applied
+    graph.finish(tables)
+    (tmp_path / "tables").write_bytes(tables.content)
+    (tmp_path / "graph.onnx").write_bytes(graph.serialise("tables"))
+
+    given = inputs(7, seed=1)
+    session = onnxruntime.InferenceSession(tmp_path / "graph.onnx")
+    (got,) = session.run(None, {name: given[name].numpy() for name in graph.input_names})
+    wanted = function(*(given[name] for name in names)).numpy()
+    assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
+    np.testing.assert_allclose(got.astype(float), wanted.astype(float), rtol=1e-5, atol=1e-6)
+
+
+def test_an_operator_that_has_no_form_is_named():
+    with pytest.raises(NotImplementedError, match="no ONNX form for torch's erfinv"):
+        tracing.declare(Graph(), "x", torch.zeros(1), [1]).erfinv()
