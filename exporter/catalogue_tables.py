@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from runtime.bundle.catalogue import SEARCH_IDS_FROM, unit_vector
 from runtime.text import label_key
-from trainer.data.catalogue import Catalogue, ItemFacts
+from trainer.data.catalogue import FactsByItem, ItemFacts
 
 
-def catalogue_arrays(items: list[str], catalogue: Catalogue) -> dict[str, NDArray[Any]]:
+def catalogue_arrays(items: list[str], catalogue: FactsByItem) -> dict[str, NDArray[Any]]:
     arrays = _texts("id", items)
     if len(items) >= SEARCH_IDS_FROM:
         hashes = np.array([crc32(item.encode()) for item in items], np.uint32)

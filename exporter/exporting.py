@@ -27,7 +27,7 @@ from runtime.personal.users_file import write_users_file
 from runtime.text import printable
 from trainer import checkpoint as checkpoints
 from trainer.checkpoint import Checkpoint
-from trainer.data.catalogue import Catalogue
+from trainer.data.catalogue import FactsByItem
 from trainer.data.log import EVENT_FIELDS
 from trainer.directory import claimed
 from trainer.reading import ReadOptions, read_catalogue
@@ -106,7 +106,7 @@ def _describe(checkpoint: Checkpoint, scorer: Scorer, precision: str, items: int
 
 
 def _verified_draft(
-    folder: Path, description: dict[str, Any], scorer: Scorer, item_ids: list[str], catalogue: Catalogue
+    folder: Path, description: dict[str, Any], scorer: Scorer, item_ids: list[str], catalogue: FactsByItem
 ) -> Draft:
     """Where near ties leave 8 bits short, the few rows that a request rescores get 16. The scan stays int8."""
     quantised, scale = description["precision"] == "int8", scorer.histories.log.scale
@@ -127,7 +127,7 @@ def _verified_draft(
     raise CarsError(f"The bundle was not published: {fault}. Any earlier bundle stays.{advice}")
 
 
-def _write_model(draft: Draft, graphs: dict[str, Graph], rows: list[str], catalogue: Catalogue) -> None:
+def _write_model(draft: Draft, graphs: dict[str, Graph], rows: list[str], catalogue: FactsByItem) -> None:
     tables = Tables()
     for graph in graphs.values():
         graph.finish(tables)

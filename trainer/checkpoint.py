@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from runtime.errors import StorageError
 from trainer.config import Config
 from trainer.contract import Model, Shape
-from trainer.data.catalogue import Catalogue, ItemFacts, tag_numbers
+from trainer.data.catalogue import FactsByItem, ItemFacts, tag_numbers
 from trainer.data.log import EVENT_FIELDS, Log, Scale
 from trainer.recipes import build_model
 from trainer.tensor_files import read_header, read_tensors, write_tensors
@@ -30,11 +30,11 @@ class Checkpoint:
     model: Model
     config: Config
     log: Log
-    catalogue: Catalogue
+    catalogue: FactsByItem
     tags: list[str]  # the tags that the model has vectors for
     stamp: str = ""  # the file's checksum, once loaded
 
-    def item_tags(self, items: list[str], catalogue: Catalogue) -> list[list[int]]:
+    def item_tags(self, items: list[str], catalogue: FactsByItem) -> list[list[int]]:
         """A trained item keeps the tags that it was trained with; `catalogue` speaks for the others."""
         trained = len(self.log.items)
         return tag_numbers(items[:trained], self.catalogue, self.tags) + tag_numbers(
@@ -46,7 +46,7 @@ def path_in(directory: Path, model: str) -> Path:
     return directory / model / FILE_NAME
 
 
-def pack(log: Log, config: Config, catalogue: Catalogue, tags: list[str]) -> dict[str, torch.Tensor]:
+def pack(log: Log, config: Config, catalogue: FactsByItem, tags: list[str]) -> dict[str, torch.Tensor]:
     """Everything that training starts from."""
     description = {
         "config": asdict(config),

@@ -12,7 +12,7 @@ from runtime.errors import InputError
 from trainer.checkpoint import Checkpoint, pack
 from trainer.config import Config
 from trainer.contract import Shape
-from trainer.data.catalogue import Catalogue, known_tags, tag_numbers
+from trainer.data.catalogue import FactsByItem, known_tags, tag_numbers
 from trainer.data.histories import Histories
 from trainer.data.log import Log
 from trainer.fitting.loop import Loop
@@ -37,7 +37,7 @@ def _without_subnormals() -> Iterator[None]:
 
 @_without_subnormals()
 def train(
-    log: Log, config: Config, catalogue: Catalogue | None = None, progress: bool = False, resume: Path | None = None
+    log: Log, config: Config, catalogue: FactsByItem | None = None, progress: bool = False, resume: Path | None = None
 ) -> Checkpoint:
     """`resume` is a folder for snapshots. The same data and settings carry on from those that it holds."""
     if config.recipe == "paper" and log.scale is None:

@@ -9,6 +9,7 @@ from runtime.bundle.catalogue import Catalogue
 from runtime.bundle.manifest import damaged, listed_file, read_manifest, require_checksum
 from runtime.bundle.private import private_copy
 from runtime.context import ContextReader
+from runtime.context.numbering import condition_labels
 from runtime.errors import InputError
 from runtime.graphs import Graph
 
@@ -42,7 +43,7 @@ class Bundle:
 
     def labels(self, conditions: Iterable[int]) -> dict[str, str]:
         """Dimension -> label, for those of the numbered conditions that are not missing."""
-        return dict(self._labels[condition - 1] for condition in conditions if condition)
+        return dict(self._labels[condition] for condition in conditions if condition)
 
     def _read(self, role: str) -> bytes:
         require_checksum(self.folder, self.manifest["files"][role], content := self.files[role].read_bytes())
@@ -57,5 +58,5 @@ class Bundle:
             yield copy or self._read(role)
 
     @cached_property
-    def _labels(self) -> list[tuple[str, str]]:
-        return [(each["name"], label) for each in self.manifest["context"]["dimensions"] for label in each["labels"]]
+    def _labels(self) -> dict[int, tuple[str, str]]:
+        return condition_labels(self.manifest["context"])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from runtime.context.clock import find_zone
 from runtime.context.dimension import Dimension
+from runtime.context.numbering import first_conditions
 from runtime.context.places import POSITION, Place, Position
 from runtime.context.quality import unwrap
 from runtime.context.rules import ClockRule, Rule, Scene
@@ -35,11 +36,9 @@ class ContextReader:
 
     def __init__(self, spec: dict[str, Any], retired: Iterable[str] = ()) -> None:
         check_spec(spec)
-        self.dimensions: list[Dimension] = []
-        first_condition = 1
-        for index, dimension in enumerate(spec["dimensions"]):
-            self.dimensions.append(Dimension(dimension, index, first_condition))
-            first_condition += len(dimension["labels"])
+        self.dimensions = [
+            Dimension(spec["dimensions"][index], index, first) for index, first in enumerate(first_conditions(spec))
+        ]
         self._zone = find_zone(spec["timezone"]) if spec.get("timezone") else None
         self._dimension = {dimension.name: dimension for dimension in self.dimensions}
 

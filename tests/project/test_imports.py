@@ -79,3 +79,14 @@ def test_help_waits_for_no_heavy_import(command):
     )
     assert output.startswith("Usage:")
     assert output.endswith("Imported:\n")
+
+
+def test_context_toml_compiles_with_the_base_install():
+    assert matching("trainer/conditions", r"trainer\.(?!conditions)\w+") == []
+    output = run_python(
+        "import sys, trainer.conditions\n"
+        "print(*trainer.conditions.load_rules('trainer/sample.toml').dimensions)\n"
+        "print('Imported:', *{'pandas', 'pyarrow', 'torch'} & sys.modules.keys())",
+        cwd=ROOT,
+    )
+    assert output == "part_of_day day weather temperature activity place\nImported:\n"

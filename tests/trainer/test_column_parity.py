@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from runtime.context.clock import find_zone, read_time
 from runtime.context.places import read_position
 from runtime.context.values import Unusable, as_number
-from trainer.conditions import build_conditions, column
-from trainer.conditions.column import Column
-from trainer.conditions.coordinates import read_positions
 from trainer.conditions.rules_file import compile_rules
+from trainer.reading.cells import column
+from trainer.reading.cells.column import Column
+from trainer.reading.context.build import build_conditions
+from trainer.reading.context.coordinates import read_positions
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=40, phases=[Phase.generate])
 ZONES = ["UTC", "Europe/Madrid", "America/St_Johns", "Australia/Lord_Howe", "Pacific/Apia"]

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from runtime.context import ContextReader
 from runtime.errors import InputError
 from runtime.limits import MAX_DIMENSIONS
-from trainer.conditions import build_conditions, labels
 from trainer.conditions.rules_file import compile_rules
+from trainer.reading.context import labels
+from trainer.reading.context.build import build_conditions
 
 
 class Built:

@@ -10,7 +10,8 @@ import pytest
 
 from runtime.errors import InputError
 from tests.reading import CLEAN, CLEAN_ROWS, read_text, rows_of, saved
-from trainer.reading import ReadOptions, read_log, sources
+from trainer.reading import ReadOptions, read_log
+from trainer.reading.formats import sources
 
 HEADER, *LINES = CLEAN.splitlines()
 BODY = "\n".join(LINES) + "\n"

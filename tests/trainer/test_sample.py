@@ -2,7 +2,8 @@ from functools import cache
 
 import pandas as pd
 
-from trainer.conditions import build_conditions, load_rules
+from trainer.conditions import load_rules
+from trainer.reading.context.build import build_conditions
 from trainer.sample import SAMPLE_RULES, sample_events, sample_items
 
 events = cache(sample_events)

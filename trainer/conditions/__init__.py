@@ -1,6 +1,5 @@
-"""From a log's context columns, and an optional context.toml, to conditions and the spec that ships with them."""
+"""The rules of context.toml, compiled for the device. This package needs only the base install."""
 
-from trainer.conditions.build import build_conditions
 from trainer.conditions.rules_file import Rules, load_rules
 
-__all__ = ["Rules", "build_conditions", "load_rules"]
+__all__ = ["Rules", "load_rules"]

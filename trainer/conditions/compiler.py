@@ -13,7 +13,7 @@ from runtime.text import label_key
 from trainer.conditions import presets
 from trainer.conditions.bins import bin_labels
 from trainer.conditions.clock_rules import CLOCKS
-from trainer.conditions.options import Options
+from trainer.conditions.rule_table import RuleTable
 
 RuleSpec = dict[str, Any]
 
@@ -22,7 +22,7 @@ _PLACES_LIMITS = {"max_age_s": 900, "max_accuracy_m": 200}  # a fix must be abou
 
 
 def compile_rule(name: str, table: dict[str, Any]) -> RuleSpec:
-    options = Options(name, table)
+    options = RuleTable(name, table)
     preset = label_key(options.text("preset")).replace("-", "_").replace(" ", "_")
     if preset and preset not in presets.PRESETS:
         raise options.error(f"has the unknown preset {preset!r}. The presets are: {', '.join(presets.PRESETS)}")
@@ -46,7 +46,7 @@ def compile_rule(name: str, table: dict[str, Any]) -> RuleSpec:
     return rule
 
 
-def _of_value(preset: str, options: Options) -> RuleSpec:
+def _of_value(preset: str, options: RuleTable) -> RuleSpec:
     if ranges := options.defaults.get("ranges"):
         return {"kind": "bins", "edges": list(ranges), "outputs": [None, *ranges.values()], "units": {}}
     if preset == "temperature":
@@ -61,7 +61,7 @@ def _of_value(preset: str, options: Options) -> RuleSpec:
     return {"kind": "map", "values": [[key, label] for key, label in values.items() if key]}
 
 
-def _bins(options: Options, edges: list[float], possible: tuple[float, float], unit: str) -> RuleSpec:
+def _bins(options: RuleTable, edges: list[float], possible: tuple[float, float], unit: str) -> RuleSpec:
     edges = [options.as_number("edges", edge) for edge in options.array("edges", edges)]
     if not edges or edges != sorted(set(edges)) or not all(map(math.isfinite, edges)):
         raise options.error("needs edges that are finite and rise, such as [10, 20]")
@@ -76,7 +76,7 @@ def _bins(options: Options, edges: list[float], possible: tuple[float, float], u
     return {"kind": "bins", "edges": edges, "outputs": outputs, "units": {}}
 
 
-def _temperature(options: Options) -> RuleSpec:
+def _temperature(options: RuleTable) -> RuleSpec:
     unit_of = {spelt: unit for unit, spellings in presets.TEMPERATURE_SPELLINGS.items() for spelt in spellings}
     own = unit_of.get(label_key(options.text("unit")))
     if own is None:
@@ -92,13 +92,13 @@ def _temperature(options: Options) -> RuleSpec:
     return rule
 
 
-def _places(options: Options) -> RuleSpec:
+def _places(options: RuleTable) -> RuleSpec:
     fences = []
     for label, circles in options.table("places").items():
         for circle in circles if isinstance(circles, list) else [circles]:
             if not isinstance(circle, dict):
                 raise options.error(f"needs {{ latitude = ..., longitude = ..., radius_m = ... }} for {label!r}")
-            fence = Options(f"{options.name}.places.{label}", circle)
+            fence = RuleTable(f"{options.name}.places.{label}", circle)
             latitude, longitude = fence.number("latitude"), fence.number("longitude")
             radius_m = fence.number("radius_m", _PLACE_RADIUS_M)
             fence.refuse_others()
@@ -113,7 +113,7 @@ def _places(options: Options) -> RuleSpec:
     }
 
 
-def _rename(rule: RuleSpec, options: Options) -> None:
+def _rename(rule: RuleSpec, options: RuleTable) -> None:
     """Put a data set's own labels in place of the rule's. An empty label is no label."""
     renaming = {as_key(old): options.as_text("rename", new) for old, new in options.table("rename").items()}
     own: dict[str, str] = {}
@@ -135,7 +135,7 @@ def _rename(rule: RuleSpec, options: Options) -> None:
         raise options.error(f"cannot rename {min(strangers)!r}. Its labels are: {', '.join(own.values()) or 'none'}")
 
 
-def _refuse_two_meanings(spec: RuleSpec, options: Options) -> None:
+def _refuse_two_meanings(spec: RuleSpec, options: RuleTable) -> None:
     """Where labels and raw values arrive under one name, a label must not be the raw value of another label."""
     if label_key(spec["source"]) != label_key(options.name):
         return

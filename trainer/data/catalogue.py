@@ -11,14 +11,14 @@ class ItemFacts(NamedTuple):
     position: tuple[float, float] | None = None  # latitude, longitude
 
 
-Catalogue = dict[str, ItemFacts]
+FactsByItem = dict[str, ItemFacts]
 
 
-def known_tags(items: list[str], catalogue: Catalogue) -> list[str]:
+def known_tags(items: list[str], catalogue: FactsByItem) -> list[str]:
     return sorted({label_key(tag) for item in items if item in catalogue for tag in catalogue[item].tags})
 
 
-def tag_numbers(items: list[str], catalogue: Catalogue, tags: list[str]) -> list[list[int]]:
+def tag_numbers(items: list[str], catalogue: FactsByItem, tags: list[str]) -> list[list[int]]:
     """Each item's places in `tags`. Other tags are left out."""
     number = {tag: place for place, tag in enumerate(tags)}
     unknown = ItemFacts()

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from runtime.errors import InputError
 from trainer.config import Config
-from trainer.data.catalogue import Catalogue
+from trainer.data.catalogue import FactsByItem
 from trainer.data.log import Log
 from trainer.data.sampling import Rows
 from trainer.evaluation.output import Evaluation
@@ -96,7 +96,7 @@ def _plan(reading: Reading, situation: Rows, settings: Settings, seed: int) -> t
 class Fitted:
     """Everything learned from one training part."""
 
-    def __init__(self, log: Log, rows: Mask, catalogue: Catalogue, config: Config) -> None:
+    def __init__(self, log: Log, rows: Mask, catalogue: FactsByItem, config: Config) -> None:
         part = log.take(rows)
         self.rows, self.crowd = rows, Crowd(part)
         self.checkpoints = {MODEL: train(part, config, catalogue)}
@@ -111,7 +111,7 @@ class Fitted:
 class Examiner:
     """Trains only when a task has a query to ask, and holds one training at a time."""
 
-    def __init__(self, log: Log, situation: Rows, catalogue: Catalogue, config: Config, settings: Settings) -> None:
+    def __init__(self, log: Log, situation: Rows, catalogue: FactsByItem, config: Config, settings: Settings) -> None:
         assert settings.max_queries
         self.log, self.situation, self.catalogue, self.config = log, situation, catalogue, config
         self.k, self.cap = settings.k, settings.max_queries

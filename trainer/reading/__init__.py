@@ -1,4 +1,4 @@
-"""Read logs and item files, as people have them, into a Log and a Catalogue."""
+"""Read logs and item files, as people have them, into a Log and the facts about its items."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

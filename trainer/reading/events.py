@@ -13,23 +13,24 @@ from numpy.typing import NDArray
 from runtime.errors import InputError
 from runtime.personal.profiles_csv import EVENT_ID, EVENT_TIME
 from runtime.text import label_key, printable
-from trainer.conditions import build_conditions, load_rules
-from trainer.data.catalogue import Catalogue
+from trainer.conditions import load_rules
+from trainer.data.catalogue import FactsByItem
 from trainer.data.log import Log
 from trainer.phrases import counted, quoted
 from trainer.reading import exported, layouts, public
+from trainer.reading.cells.numbers import decimal_mark
+from trainer.reading.cells.respelling import respelt
+from trainer.reading.context.build import build_conditions
+from trainer.reading.context.screening import Screen
 from trainer.reading.formats.header import UNNAMED
 from trainer.reading.formats.sources import open_table
 from trainer.reading.ids import number_ids, without_total
 from trainer.reading.items import read_catalogue
 from trainer.reading.names import USUAL_NAMES, Schema, named_column
-from trainer.reading.numbers import decimal_mark
 from trainer.reading.options import DEFAULTS, ReadOptions
 from trainer.reading.ratings import read_outcomes
-from trainer.reading.respelling import respelt
-from trainer.reading.screening import Screen
 from trainer.reading.summary import summarise
-from trainer.reading.table import Column, Table, distinct, rows_where
+from trainer.reading.table import Cells, SourceTable, distinct, rows_where
 from trainer.sample import SAMPLE_RULES, sample_events, sample_items
 
 LOG_ROLES = ("user", "item", "rating", "count")
@@ -40,7 +41,7 @@ class Reading:
     log: Log
     summary: str  # what was understood, ready to print
     kept: dict[str, NDArray[Any]]  # the cells of each `keep` column as text, one per row of the log
-    catalogue: Catalogue = field(default_factory=dict)  # from `items`, else the sample's or data set's own
+    catalogue: FactsByItem = field(default_factory=dict)  # from `items`, else the sample's or data set's own
 
 
 def read_log(
@@ -140,7 +141,7 @@ def _read(data: str | Path | pd.DataFrame, options: ReadOptions, keep: Sequence[
 
 
 def _readings(
-    table: Table, candidates: list[str], trusted: set[str], screen: Screen, options: ReadOptions
+    table: SourceTable, candidates: list[str], trusted: set[str], screen: Screen, options: ReadOptions
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """Return the context columns, and what speaks against each of the other candidates."""
     columns = {name: respelt(table, name, options) for name in candidates}
@@ -158,7 +159,9 @@ def _readings(
 Numbered = tuple[list[str], NDArray[np.int32]]
 
 
-def _identified_rows(table: Table, roles: dict[str, str], *, trim: bool) -> tuple[Table, Numbered, Numbered]:
+def _identified_rows(
+    table: SourceTable, roles: dict[str, str], *, trim: bool
+) -> tuple[SourceTable, Numbered, Numbered]:
     """Number the users and items, after skipping the rows that name none: blanks, totals, footnotes, headers."""
     notes = list[str]()
     user, item = (number_ids(replace(table, notes=notes), roles[role], trim=trim) for role in ("user", "item"))
@@ -191,11 +194,11 @@ def _name_headerless(row: list[str]) -> list[str] | None:
     return names
 
 
-def _is_margin(table: Table, name: str) -> bool:
+def _is_margin(table: SourceTable, name: str) -> bool:
     """An empty column without a name comes from a trailing delimiter or a sheet's margin, and is not worth a word."""
     return bool(UNNAMED.fullmatch(name)) and not rows_where(table.frame[name], str.strip).any()
 
 
-def _cells(column: Column) -> NDArray[Any]:
+def _cells(column: Cells) -> NDArray[Any]:
     codes, texts = distinct(column)
     return np.array([text.strip() for text in texts], object).take(codes)

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from runtime.personal.profiles_csv import EVENT_ID, EVENT_TIME, ID_PATTERN, without_guard
 from trainer.reading.formats.header import column_names
-from trainer.reading.table import Table, distinct, is_text, map_text, rows_where
+from trainer.reading.table import SourceTable, distinct, is_text, map_text, rows_where
 
 
-def is_exported(table: Table) -> bool:
+def is_exported(table: SourceTable) -> bool:
     """Other programs' logs have an event_id too. Theirs is an ordinary column."""
     if EVENT_ID not in table.frame:
         return False
@@ -19,7 +19,7 @@ def is_exported(table: Table) -> bool:
     return bool(ids.str.fullmatch(ID_PATTERN.pattern).any() or (ids == "").all())
 
 
-def unguarded(table: Table) -> Table:
+def unguarded(table: SourceTable) -> SourceTable:
     """Remove the apostrophe that keeps a spreadsheet from running a cell as a formula."""
     names = column_names([without_guard(name) for name in table.frame.columns], table.name)
     columns = {
@@ -29,12 +29,12 @@ def unguarded(table: Table) -> Table:
     return replace(table, frame=pd.DataFrame(columns))
 
 
-def without_repeats(table: Table) -> Table:
+def without_repeats(table: SourceTable) -> SourceTable:
     ids = event_ids(table)
     return table.skip(pd.Index(ids).duplicated() & (ids != 0), "with an event_id seen before")
 
 
-def event_ids(table: Table) -> NDArray[np.int64]:
+def event_ids(table: SourceTable) -> NDArray[np.int64]:
     codes, texts = distinct(table.frame[EVENT_ID])
     ids = np.array(
         [int(text[1:], 16) if ID_PATTERN.fullmatch(text) else -1 if text else 0 for text in map(str.strip, texts)]
@@ -44,7 +44,7 @@ def event_ids(table: Table) -> NDArray[np.int64]:
     return np.asarray(ids[codes], np.int64)
 
 
-def event_times_s(table: Table) -> NDArray[np.float64]:
+def event_times_s(table: SourceTable) -> NDArray[np.float64]:
     cells = table.frame[EVENT_TIME]
     times = pd.to_datetime(cells.astype("string").str.strip(), format="ISO8601", utc=True, errors="coerce")
     if (wrong := times.isna().to_numpy() & rows_where(cells, str.strip)).any():

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from runtime.limits import MAX_TEXT_CHARS
 from trainer.phrases import counted, quoted
-from trainer.reading.table import Table, cell_text, distinct, rows_where
+from trainer.reading.table import SourceTable, cell_text, distinct, rows_where
 
 ROUNDED = r"^-?\d[.,]\d+E\+\d\d$"  # how a spreadsheet shows a long number
 AS_FORMULA = r'^="(.*)"$'  # how exports keep a spreadsheet from making 7 of 007
@@ -19,7 +19,7 @@ FOOTER = re.compile(
 FOOTER_ROWS = 5
 
 
-def without_total(table: Table, columns: list[str]) -> Table:
+def without_total(table: SourceTable, columns: list[str]) -> SourceTable:
     """Skip a totals row or a footnote at the end, whose label would otherwise become a user or an item."""
     footer = np.zeros(len(table.frame), bool)
     for column in columns:
@@ -33,7 +33,7 @@ def without_total(table: Table, columns: list[str]) -> Table:
     return table.skip(footer, "of totals or notes at the end")
 
 
-def number_ids(table: Table, column: str, *, trim: bool = True) -> tuple[list[str], NDArray[np.int32]]:
+def number_ids(table: SourceTable, column: str, *, trim: bool = True) -> tuple[list[str], NDArray[np.int32]]:
     """Return the sorted IDs, and each row's position among them or -1 for an empty cell.
 
     Sorting makes the numbers independent of the file's format and of the order of its rows.

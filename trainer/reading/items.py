@@ -17,15 +17,15 @@ import pandas as pd
 from runtime.errors import InputError
 from runtime.limits import MAX_TEXT_CHARS
 from runtime.text import label_key
-from trainer.data.catalogue import Catalogue, ItemFacts
+from trainer.data.catalogue import FactsByItem, ItemFacts
 from trainer.phrases import counted, listed, quoted
+from trainer.reading.cells.numbers import read_numbers
 from trainer.reading.formats.sources import open_table
 from trainer.reading.ids import number_ids, without_total
 from trainer.reading.layouts import without_recbole_types
 from trainer.reading.names import USUAL_NAMES, Schema, name_key
-from trainer.reading.numbers import read_numbers
 from trainer.reading.options import DEFAULTS, ReadOptions
-from trainer.reading.table import Table, cell_text, is_missing, is_text
+from trainer.reading.table import SourceTable, cell_text, is_missing, is_text
 
 TAG_COLUMNS = ("tags", "tag", "genres", "genre", "categories", "category", "categoryid", "cuisine", "keywords", "class")
 NO_TAG = ("unknown", "(no genres listed)")  # Frappe's and MovieLens's placeholders
@@ -53,7 +53,7 @@ def _without_collecting() -> Iterator[None]:
 @_without_collecting()
 def read_catalogue(
     data: str | Path | pd.DataFrame, options: ReadOptions = DEFAULTS, *, notes: list[str] | None = None
-) -> Catalogue:
+) -> FactsByItem:
     """Of the log's `options`, the encoding and the item column's name apply. `notes` gains what was understood."""
     item_names = (name_key(options.item or ""), *USUAL_NAMES["item"][:3], "id", *USUAL_NAMES["item"][3:])
     schema = Schema(
@@ -86,7 +86,7 @@ def read_catalogue(
 
     facts = [ItemFacts(title or None, own, at) for title, own, at in zip(titles, tags, positions, strict=True)]
     names = [ids[number] for number in numbers.tolist()]
-    catalogue: Catalogue = {}
+    catalogue: FactsByItem = {}
     if (differs := np.fromiter(map(ne, map(catalogue.setdefault, names, facts), facts), bool)).any():
         table.refuse(item, differs, "is listed earlier with other details. Keep one row.")
     if not catalogue:
@@ -111,7 +111,7 @@ def _name_headerless(row: list[str]) -> list[str] | None:
     return ["item", "title", "tags"][: len(row)] if len(row) <= 3 else None
 
 
-def _texts(table: Table, column: str) -> list[str]:
+def _texts(table: SourceTable, column: str) -> list[str]:
     cells = table.frame[column]
     texts = cells.astype("string").fillna("").tolist() if is_text(cells) else map(cell_text, cells.to_numpy(object))
     return list(map(str.strip, texts))
@@ -127,7 +127,7 @@ def _tag_key(tag: str) -> str:
     return "" if is_missing(tag) or tag.lower() in NO_TAG else label_key(tag)
 
 
-def _tags(table: Table, column: str, *, spaced: bool) -> list[tuple[str, ...]]:
+def _tags(table: SourceTable, column: str, *, spaced: bool) -> list[tuple[str, ...]]:
     cells = _texts(table, column)
     if column.startswith("tag:"):
         cells = [column.removeprefix("tag:") if cell == "1" else "" for cell in cells]
@@ -145,7 +145,7 @@ def _tags(table: Table, column: str, *, spaced: bool) -> list[tuple[str, ...]]:
     return [tags_of[cell] for cell in cells]
 
 
-def _positions(table: Table, roles: dict[str, str]) -> list[tuple[float, float] | None]:
+def _positions(table: SourceTable, roles: dict[str, str]) -> list[tuple[float, float] | None]:
     limits = {"latitude": 90, "longitude": 180}
     present = [role for role in limits if role in roles]
     if not present:

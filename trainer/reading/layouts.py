@@ -13,12 +13,12 @@ from runtime.text import label_key
 from trainer.phrases import counted, quoted
 from trainer.reading.formats.header import column_names
 from trainer.reading.names import RECBOLE_TYPE, name_key
-from trainer.reading.table import Table, distinct, map_text, rows_where
+from trainer.reading.table import SourceTable, distinct, map_text, rows_where
 
 DEEPCARSKIT_DERIVED = ("contexts", "uc_id")
 
 
-def without_recbole_types(table: Table) -> tuple[Table, list[str]]:
+def without_recbole_types(table: SourceTable) -> tuple[SourceTable, list[str]]:
     """Rename `user_id:token` to `user_id`. Also return the columns that DeepCARSKit derives from the others."""
     if not all(RECBOLE_TYPE.search(column) for column in table.frame.columns):
         return table, []
@@ -29,7 +29,7 @@ def without_recbole_types(table: Table) -> tuple[Table, list[str]]:
     return replace(table, frame=table.frame.set_axis(names, axis=1)), derived
 
 
-def from_binary(table: Table) -> Table:
+def from_binary(table: SourceTable) -> SourceTable:
     """CARSKit's binary layout has a 0/1 column per condition, named `dimension:label`."""
     flags: dict[str, dict[str, str]] = defaultdict(dict)  # dimension -> column -> label
     for column in table.frame.columns:
@@ -52,7 +52,7 @@ def from_binary(table: Table) -> Table:
     return replace(table, frame=frame)
 
 
-def from_loose(table: Table) -> Table:
+def from_loose(table: SourceTable) -> SourceTable:
     """CARSKit's loose layout spreads an event over several rows, each with a `dimension` and its `condition`."""
     by_key = {name_key(column): column for column in table.frame.columns}
     if not {"dimension", "condition"} <= by_key.keys() or len(by_key) == 2:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from runtime.errors import InputError
 from runtime.text import label_key
 from trainer.phrases import listed, quoted
-from trainer.reading.table import Table
+from trainer.reading.table import SourceTable
 
 RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 
@@ -48,7 +48,7 @@ def columns_named(name: str, columns: Sequence[str]) -> list[str]:
     return []
 
 
-def named_column(table: Table, name: str, option: str) -> str:
+def named_column(table: SourceTable, name: str, option: str) -> str:
     found = columns_named(name, list(table.frame.columns))
     if not found:
         raise InputError(
@@ -82,7 +82,7 @@ class Schema:
         names = [cell.strip() for cell in cells if cell]
         return {role for role in self.usual if self.candidates(role, names)}
 
-    def assign(self, table: Table, taken: Iterable[str] = ()) -> dict[str, str]:
+    def assign(self, table: SourceTable, taken: Iterable[str] = ()) -> dict[str, str]:
         """Return role -> column. Columns in `taken` get a role only if the user gave them one."""
         roles = {role: named_column(table, name, f"--{role}") for role, name in self.given.items() if name}
         if len(set(roles.values())) < len(roles):

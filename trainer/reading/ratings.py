@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from runtime.errors import InputError
 from trainer.data.log import Scale
 from trainer.phrases import counted
-from trainer.reading.numbers import decimal_mark, read_numbers
+from trainer.reading.cells.numbers import decimal_mark, read_numbers
 from trainer.reading.options import ReadOptions
-from trainer.reading.table import Table
+from trainer.reading.table import SourceTable
 
 THUMBS = {
     **dict.fromkeys(("up", "thumbs up", "thumbs_up", "like", "liked", "yes", "true", "👍"), 1.0),
@@ -21,7 +21,7 @@ LARGEST = 1e15  # its square is still a float32
 
 
 def read_outcomes(
-    table: Table, roles: dict[str, str], options: ReadOptions
+    table: SourceTable, roles: dict[str, str], options: ReadOptions
 ) -> tuple[NDArray[np.float32], NDArray[np.float32], Scale | None]:
     """Return a Log's `rating`, `uses` and `scale`."""
     rating = _read(table, roles.get("rating"), options, THUMBS)
@@ -39,7 +39,7 @@ def read_outcomes(
     return rating, uses, scale
 
 
-def _read(table: Table, column: str | None, options: ReadOptions, words: dict[str, float]) -> NDArray[np.float32]:
+def _read(table: SourceTable, column: str | None, options: ReadOptions, words: dict[str, float]) -> NDArray[np.float32]:
     if column is None:
         return np.full(len(table.frame), np.nan, np.float32)
     numbers = read_numbers(table, column, decimal_mark(table, [column], options.decimal), words)

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from runtime.context.values import MISSING
 from runtime.errors import InputError
 from runtime.text import label_key
-from trainer.conditions.numerals import all_digits, matching
 from trainer.phrases import counted, quoted
+from trainer.reading.cells.numerals import all_digits, matching
 
-Column: TypeAlias = "pd.Series[Any]"
+Cells: TypeAlias = "pd.Series[Any]"
 Mask: TypeAlias = NDArray[np.bool_]
 
 CELLS_SAMPLED = 100_000
@@ -26,7 +26,7 @@ EXACT_FLOAT_LIMIT = 1e15  # spreadsheets keep 15 digits
 
 
 @dataclass(frozen=True)
-class Table:
+class SourceTable:
     """Named columns of text (often categorical), numbers or datetimes."""
 
     frame: pd.DataFrame  # the index numbers the source's rows, and survives filtering
@@ -76,7 +76,7 @@ def cell_text(value: object) -> str:
     return str(value)
 
 
-def distinct(column: Column) -> tuple[NDArray[np.integer], list[str]]:
+def distinct(column: Cells) -> tuple[NDArray[np.integer], list[str]]:
     """Return codes and texts, where `texts[codes[r]]` is row r's cell. Work is then done once per text.
 
     A null has code -1, which picks the empty text at the end. Some texts may have no rows.
@@ -89,12 +89,12 @@ def distinct(column: Column) -> tuple[NDArray[np.integer], list[str]]:
     return codes, [*texts, ""]
 
 
-def rows_where(column: Column, test: Callable[[str], object]) -> Mask:
+def rows_where(column: Cells, test: Callable[[str], object]) -> Mask:
     codes, texts = distinct(column)
     return np.fromiter((bool(test(text)) for text in texts), bool, len(texts)).take(codes)
 
 
-def texts_with(column: Column, pattern: str) -> list[str]:
+def texts_with(column: Cells, pattern: str) -> list[str]:
     """Some of a text column's distinct cells that hold the pattern, which digits alone must not match."""
     cells = pa.array(
         column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column, pa.large_string()
@@ -104,7 +104,7 @@ def texts_with(column: Column, pattern: str) -> list[str]:
     return list(cells.filter(matching(cells, pattern))[:CELLS_SAMPLED].unique()[:TEXTS_SAMPLED].to_pylist())
 
 
-def map_text(column: Column, change: Callable[[str], str]) -> Column:
+def map_text(column: Cells, change: Callable[[str], str]) -> Cells:
     codes, texts = distinct(column)
     merged, changed = pd.factorize(pd.Index([change(text) for text in texts]))
     return pd.Series(pd.Categorical.from_codes(merged[codes], changed), index=column.index)
@@ -114,5 +114,5 @@ def is_missing(text: str) -> bool:
     return label_key(text) in MISSING
 
 
-def is_text(column: Column) -> bool:
+def is_text(column: Cells) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype)

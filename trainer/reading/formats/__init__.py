@@ -1,1 +1,1 @@
-"""From the bytes of each file format to a Table."""
+"""From the bytes of each file format to a SourceTable."""

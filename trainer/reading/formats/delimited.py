@@ -17,7 +17,7 @@ from runtime.limits import MAX_LINE_BYTES
 from trainer.phrases import counted
 from trainer.reading.formats.header import ROWS_SEARCHED, Header, column_names, find_header
 from trainer.reading.names import Schema
-from trainer.reading.table import Table
+from trainer.reading.table import SourceTable
 
 DOUBLE_COLON = "\x1f"  # stands for "::", since parsers take one character
 DELIMITERS = (",", "\t", ";", "|", DOUBLE_COLON, " ")
@@ -59,7 +59,7 @@ class _Text:
             ) from None
 
 
-def read_delimited(utf8: bytes, name: str, schema: Schema) -> Table:
+def read_delimited(utf8: bytes, name: str, schema: Schema) -> SourceTable:
     delimiter, header, first_rows = _find_layout(utf8, name, schema)
     text = _Text(_with_delimiter(utf8, delimiter), name, delimiter)
     names = column_names(header.names, name)
@@ -86,7 +86,7 @@ def read_delimited(utf8: bytes, name: str, schema: Schema) -> Table:
     def locate(row: int) -> str:
         return f"line {next(islice(body(), row, None))[0]}"
 
-    return Table(table.to_pandas(), name, locate, header.notes, points_may_group=delimiter == ";")
+    return SourceTable(table.to_pandas(), name, locate, header.notes, points_may_group=delimiter == ";")
 
 
 def _with_delimiter(utf8: bytes, delimiter: str) -> bytes:

@@ -1,4 +1,4 @@
-"""Turn a path or a DataFrame into a Table: look inside archives, then choose the reader."""
+"""Turn a path or a DataFrame into a SourceTable: look inside archives, then choose the reader."""
 
 import gzip
 import io
@@ -17,7 +17,7 @@ from trainer.phrases import listed, quoted
 from trainer.reading.formats.delimited import read_delimited
 from trainer.reading.formats.typed import read_frame, read_json, read_parquet, read_workbook
 from trainer.reading.names import Schema
-from trainer.reading.table import Table
+from trainer.reading.table import SourceTable
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
@@ -25,7 +25,9 @@ JSON = (".jsonl", ".ndjson", ".json")
 DELIMITED = (".csv", ".tsv", ".txt", ".dat", ".data", ".inter", ".item")
 
 
-def open_table(data: str | Path | pd.DataFrame, schema: Schema, *, encoding: str, sheet: str | None = None) -> Table:
+def open_table(
+    data: str | Path | pd.DataFrame, schema: Schema, *, encoding: str, sheet: str | None = None
+) -> SourceTable:
     """A path may go on inside its file: `archive.zip/ratings.csv`, `book.xlsx/Sheet 2`."""
     if not isinstance(data, str | os.PathLike | pd.DataFrame):
         raise InputError(f"The data must be a path or a pandas DataFrame, not {type(data).__name__}.")
@@ -41,7 +43,7 @@ def open_table(data: str | Path | pd.DataFrame, schema: Schema, *, encoding: str
     return table
 
 
-def _read_path(path: Path, schema: Schema, encoding: str, sheet: str | None) -> Table:
+def _read_path(path: Path, schema: Schema, encoding: str, sheet: str | None) -> SourceTable:
     file = next(
         (parent for parent in path.parents if parent.suffix.lower() in (".zip", *WORKBOOKS) and parent.is_file()), path
     )

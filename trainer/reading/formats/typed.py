@@ -17,19 +17,19 @@ from runtime.text import label_key
 from trainer.phrases import listed, quoted
 from trainer.reading.formats.header import ROWS_SEARCHED, Header, column_names, find_header
 from trainer.reading.names import Schema
-from trainer.reading.table import EXACT_FLOAT_LIMIT, Column, Table, cell_text
+from trainer.reading.table import EXACT_FLOAT_LIMIT, Cells, SourceTable, cell_text
 
 
-def read_frame(frame: pd.DataFrame, name: str = "DataFrame") -> Table:
+def read_frame(frame: pd.DataFrame, name: str = "DataFrame") -> SourceTable:
     if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
         frame = frame.reset_index(levels)
     frame = frame.reset_index(drop=True)
     names = column_names([cell_text(column) for column in frame.columns], name)
     columns = {column: _plain(frame.iloc[:, at]) for at, column in enumerate(names)}
-    return Table(pd.DataFrame(columns, copy=False), name, lambda row: f"row {row + 1}", [])
+    return SourceTable(pd.DataFrame(columns, copy=False), name, lambda row: f"row {row + 1}", [])
 
 
-def _plain(column: Column) -> Column:
+def _plain(column: Cells) -> Cells:
     """Numbers and datetimes keep their type; anything else becomes text."""
     if column.dtype.kind in "iufM" or isinstance(column.dtype, pd.StringDtype):
         return column
@@ -38,7 +38,7 @@ def _plain(column: Column) -> Column:
     return pd.Series([cell_text(cell) for cell in column.astype(object)], dtype="string[pyarrow]")
 
 
-def read_parquet(content: bytes, name: str) -> Table:
+def read_parquet(content: bytes, name: str) -> SourceTable:
     try:
         # Nullable types, because one null would turn a column of long integer IDs into rounded floats.
         frame = pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
@@ -50,7 +50,7 @@ def read_parquet(content: bytes, name: str) -> Table:
     return read_frame(frame, name)
 
 
-def read_json(utf8: bytes, name: str) -> Table:
+def read_json(utf8: bytes, name: str) -> SourceTable:
     """Read one object per line, or one array of objects."""
     is_array = re.match(rb"\s*\[", utf8) is not None
     unit = "record" if is_array else "line"
@@ -70,7 +70,9 @@ def read_json(utf8: bytes, name: str) -> Table:
         if len(keys) > MAX_COLUMNS:
             raise InputError(f"{name}, {unit} {number}: the file has over {MAX_COLUMNS:,} different keys.")
     frame = pd.DataFrame(list(rows.values()), index=list(rows), dtype="string[pyarrow]")
-    return Table(frame.set_axis(column_names(list(frame.columns), name), axis=1), name, lambda at: f"{unit} {at}", [])
+    return SourceTable(
+        frame.set_axis(column_names(list(frame.columns), name), axis=1), name, lambda at: f"{unit} {at}", []
+    )
 
 
 _DIGITS_KEPT = json.JSONDecoder(parse_int=str, parse_float=str)
@@ -95,7 +97,7 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + key, cell_text(value)
 
 
-def read_workbook(content: bytes, name: str, schema: Schema, sheet: str | None) -> Table:
+def read_workbook(content: bytes, name: str, schema: Schema, sheet: str | None) -> SourceTable:
     try:
         with pd.ExcelFile(io.BytesIO(content), engine="calamine") as book:
             sheets = [str(title) for title in book.sheet_names]
@@ -124,10 +126,10 @@ def read_workbook(content: bytes, name: str, schema: Schema, sheet: str | None) 
         header.notes.insert(0, f"Read the sheet {quoted(title)}.")
     body = grids[title].iloc[header.first_data_row :]
     columns = {column: _sheet_text(body.iloc[:, at]) for at, column in enumerate(column_names(header.names, name))}
-    return Table(pd.DataFrame(columns), name, lambda row: f"row {row + 1}", header.notes)
+    return SourceTable(pd.DataFrame(columns), name, lambda row: f"row {row + 1}", header.notes)
 
 
-def _sheet_text(column: Column) -> Column:
+def _sheet_text(column: Cells) -> Cells:
     # A workbook has no type for a bare date, and none for an integer: every number was a float.
     dates_only = all(cell.time() == datetime.time() for cell in column if isinstance(cell, datetime.datetime))
 

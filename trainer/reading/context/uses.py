@@ -6,19 +6,19 @@ from itertools import product
 from runtime.context.places import POSITION
 from runtime.context.values import as_key
 from runtime.text import label_key
-from trainer.conditions.automatic import automatic_edges, holds_times
-from trainer.conditions.column import Column
 from trainer.conditions.compiler import RuleSpec, compile_rule
-from trainer.conditions.coordinates import coordinate_columns
-from trainer.conditions.dates import is_date_alone, is_time_of_day
 from trainer.conditions.names import detail_columns, words
 from trainer.conditions.rules_file import Rules
+from trainer.reading.cells.column import Column
+from trainer.reading.cells.dates import is_date_alone, is_time_of_day
+from trainer.reading.context.automatic import automatic_edges, holds_times
+from trainer.reading.context.coordinates import coordinate_columns
 
 _MOST_TIME_LABELS = 24  # show times, say
 _CLOCK_PRESETS = ("part_of_day", "weekday")
 
 
-class Plan:
+class ColumnUses:
     """The rules of context.toml, and automatic ones for the columns that it does not mention."""
 
     def __init__(self, columns: dict[str, Column], rules: Rules, notes: list[str], *, from_device: bool) -> None:

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from runtime.context.values import as_key, as_number
 from trainer.conditions.bins import edges_of
-from trainer.conditions.column import Column
-from trainer.conditions.dates import is_date
-from trainer.conditions.moments import unix_seconds
 from trainer.conditions.names import CODE_WORDS, TIME_WORDS, words
 from trainer.conditions.presets import WMO
+from trainer.reading.cells.column import Column
+from trainer.reading.cells.dates import is_date
+from trainer.reading.cells.moments import unix_seconds
 
 _NUMERAL = re.compile(r"\s*[+-]?[\d.,]+(?:[eE][+-]?\d+)?\s*")
 _BINS = 5

@@ -15,27 +15,27 @@ from runtime.context.quality import Limits, as_confidence
 from runtime.context.rules import BinsRule, ClockRule, PlacesRule, Rule, Scene
 from runtime.context.values import Unusable, as_number
 from runtime.text import label_key
-from trainer.conditions.column import Column, is_missing
-from trainer.conditions.coordinates import read_positions
-from trainer.conditions.plan import Plan
+from trainer.reading.cells.column import Column, is_missing
+from trainer.reading.context.coordinates import read_positions
+from trainer.reading.context.uses import ColumnUses
+from trainer.reading.table import Mask
 
-Rows = NDArray[np.bool_]
 _FAULTS = ("that are stale", "that are inaccurate", "of low confidence")
 
 
 @dataclass
-class Outcome:
+class RuleResult:
     """Row r has the label `rule.outputs[codes[r]]`; code -1 is none."""
 
     codes: NDArray[np.integer]
-    rejected: dict[str, Rows]  # reason -> the rows that had a reading and lost it
+    rejected: dict[str, Mask]  # reason -> the rows that had a reading and lost it
 
 
 class Sensors:
     """A log's columns, as the sources that rules read."""
 
-    def __init__(self, plan: Plan, zone: tzinfo, rows: int) -> None:
-        self._plan = plan
+    def __init__(self, uses: ColumnUses, zone: tzinfo, rows: int) -> None:
+        self._uses = uses
         self._zone = zone
         self._rows = rows
         self.used: set[Column] = set()
@@ -43,49 +43,49 @@ class Sensors:
     @cached_property
     def time_s(self) -> NDArray[np.float64]:
         """Each row's own time, from which the ages of its readings are counted."""
-        clock = self._plan.clock
+        clock = self._uses.clock
         return clock.moments(self._zone).unix_s.take(clock.codes) if clock else np.full(self._rows, np.nan)
 
     @property
     def offset_s(self) -> NDArray[np.float32]:
-        clock = self._plan.clock
+        clock = self._uses.clock
         if clock is None:
             return np.full(self._rows, np.nan, np.float32)
         moments = clock.moments(self._zone)
         return np.rint(moments.local_s - moments.unix_s).astype(np.float32).take(clock.codes)
 
-    def apply(self, rule: Rule) -> Outcome | None:
+    def apply(self, rule: Rule) -> RuleResult | None:
         """None where the log lacks the rule's source."""
-        column = self._plan.columns.get(label_key(rule.source))
+        column = self._uses.columns.get(label_key(rule.source))
         if isinstance(rule, PlacesRule):
             if self._positions is None:
                 return None
-            outcome = self._find_places(rule, *self._positions)
+            result = self._find_places(rule, *self._positions)
         elif column is None:
             return None
         else:
             self.used.add(column)
             if isinstance(rule, ClockRule):
-                outcome = self._read_clock(rule, column)
+                result = self._read_clock(rule, column)
             elif isinstance(rule, BinsRule):
-                outcome = self._find_bins(rule, column)
+                result = self._find_bins(rule, column)
             else:
-                outcome = _look_up(rule, column)
-        self.drop_faulty(outcome, rule.source, rule.limits)
-        return outcome
+                result = _look_up(rule, column)
+        self.drop_faulty(result, rule.source, rule.limits)
+        return result
 
     def possible_labels(self, rule: Rule, column: Column) -> Column:
         """A rule's source without its raw numbers and times, of which there may be millions."""
         raw = column.moments(self._zone).unix_s if isinstance(rule, ClockRule) else column.numbers
         return column.only(np.isnan(raw) | np.isin(column.numbers, [as_number(label) for label in rule.outputs]))
 
-    def drop_faulty(self, outcome: Outcome, source: str, limits: Limits) -> None:
+    def drop_faulty(self, result: RuleResult, source: str, limits: Limits) -> None:
         for reason, rows in self._faults(source, limits).items():
-            outcome.rejected[reason] = rows & (outcome.codes >= 0)
-            outcome.codes = np.where(rows, -1, outcome.codes)
+            result.rejected[reason] = rows & (result.codes >= 0)
+            result.codes = np.where(rows, -1, result.codes)
 
-    def _faults(self, source: str, limits: Limits) -> dict[str, Rows]:
-        details = {field: column for field, column in self._plan.details(source).items() if field != "unit"}
+    def _faults(self, source: str, limits: Limits) -> dict[str, Mask]:
+        details = {field: column for field, column in self._uses.details(source).items() if field != "unit"}
         if not details:
             return {}
         self.used.update(details.values())
@@ -108,11 +108,11 @@ class Sensors:
 
     @cached_property
     def _positions(self) -> tuple[list[Column], NDArray[np.float64]] | None:
-        found = read_positions(self._plan.columns.values())
+        found = read_positions(self._uses.columns.values())
         self.used.update(found[0] if found else ())
         return found
 
-    def _find_places(self, rule: PlacesRule, columns: list[Column], degrees: NDArray[np.float64]) -> Outcome:
+    def _find_places(self, rule: PlacesRule, columns: list[Column], degrees: NDArray[np.float64]) -> RuleResult:
         """A log does not say where each user's personal places are; their labels come from the dimension's column."""
         is_known = ~np.isnan(degrees[0])
         codes = np.where(is_known, len(rule.outputs) - 1, -1)
@@ -120,9 +120,9 @@ class Sensors:
             codes[inside(north, east, radius_m, degrees[0], degrees[1], np)] = rule.outputs.index(name)
         is_suspect = np.zeros(len(columns[0].cells), bool)
         is_suspect[columns[0].codes[~is_known]] = True
-        return Outcome(codes, {"with impossible coordinates": _says_something(columns[0], is_suspect) & ~is_known})
+        return RuleResult(codes, {"with impossible coordinates": _says_something(columns[0], is_suspect) & ~is_known})
 
-    def _read_clock(self, rule: ClockRule, column: Column) -> Outcome:
+    def _read_clock(self, rule: ClockRule, column: Column) -> RuleResult:
         moments = column.moments(self._zone)
         unix_s, local_s, has_time = (part[column.codes] for part in moments)
         degrees = np.zeros((2, 1))
@@ -141,13 +141,13 @@ class Sensors:
         whole_s = np.fmax(local_s, 0).astype(np.int64)  # the calendar's divisions are far quicker on integers
         quantity = rule.quantity(unix_s, whole_s, degrees[0], degrees[1], np)
         codes = np.searchsorted(rule.edges, quantity, side="right")
-        return Outcome(np.where(_any([~is_time, *rejected.values()]), -1, codes), rejected)
+        return RuleResult(np.where(_any([~is_time, *rejected.values()]), -1, codes), rejected)
 
-    def _find_bins(self, rule: BinsRule, column: Column) -> Outcome:
+    def _find_bins(self, rule: BinsRule, column: Column) -> RuleResult:
         numbers = column.numbers[column.codes]
         codes = np.searchsorted(rule.edges[""], numbers, side="right")
         rejected = {"that are not numbers": _says_something(column, np.isnan(column.numbers))}
-        if units := self._plan.details(rule.source).get("unit"):
+        if units := self._uses.details(rule.source).get("unit"):
             self.used.add(units)
             known = [code for code, key in enumerate(units.keys) if key and key in rule.edges]
             for code in known:
@@ -158,10 +158,10 @@ class Sensors:
                 rejected["in an unknown unit"] = _says_something(units, is_strange) & ~np.isnan(numbers)
         has_no_label = np.array([label is None for label in rule.outputs])
         rejected["out of range"] = has_no_label[codes] & ~_any([np.isnan(numbers), *rejected.values()])
-        return Outcome(np.where(_any([np.isnan(numbers), *rejected.values()]), -1, codes), rejected)
+        return RuleResult(np.where(_any([np.isnan(numbers), *rejected.values()]), -1, codes), rejected)
 
 
-def _look_up(rule: Rule, column: Column) -> Outcome:
+def _look_up(rule: Rule, column: Column) -> RuleResult:
     code_of = {label: code for code, label in enumerate(rule.outputs)}
     scene = Scene()
 
@@ -172,16 +172,16 @@ def _look_up(rule: Rule, column: Column) -> Outcome:
             return -1
 
     codes = np.array([code(value) for value in column.plain])
-    return Outcome(codes[column.codes], {"with a value that has no label": _says_something(column, codes < 0)})
+    return RuleResult(codes[column.codes], {"with a value that has no label": _says_something(column, codes < 0)})
 
 
-def _says_something(column: Column, failed: Rows) -> Rows:
+def _says_something(column: Column, failed: Mask) -> Mask:
     """The rows whose value failed although it is no spelling of missing. `failed` is per distinct value."""
     speaks = failed.copy()
     speaks[failed] = np.logical_not(column.apply(is_missing, failed))
-    rows: Rows = speaks[column.codes]
+    rows: Mask = speaks[column.codes]
     return rows
 
 
-def _any(masks: Iterable[Rows]) -> Rows:
+def _any(masks: Iterable[Mask]) -> Mask:
     return reduce(or_, masks)

@@ -10,9 +10,9 @@ from runtime.context.values import as_number
 from runtime.limits import MAX_TEXT_CHARS
 from trainer.conditions.names import TIME_WORDS, words
 from trainer.phrases import quoted
-from trainer.reading.numbers import decimal_mark, is_numeral, read_numbers, tidy_numeral
+from trainer.reading.cells.numbers import decimal_mark, is_numeral, read_numbers, tidy_numeral
 from trainer.reading.options import ReadOptions
-from trainer.reading.table import Column, Table, cell_text, is_missing, is_text, map_text, rows_where, texts_with
+from trainer.reading.table import Cells, SourceTable, cell_text, is_missing, is_text, map_text, rows_where, texts_with
 
 CELLS_SAMPLED = 1_000
 UNTIDY = "[−(]|[0-9]-$|[0-9][^-0-9.,][0-9]{3}"
@@ -23,7 +23,7 @@ GROUPED_TIME = re.compile(r"\d{1,3}([.,])\d{3}(\1\d{3}){1,3}")
 ROUNDED_TIME = re.compile(r"\d[.,]\d{1,5}E\+(09|1\d)")  # six digits of a Unix time leave it hours out
 
 
-def respelt(table: Table, name: str, options: ReadOptions) -> Column:
+def respelt(table: SourceTable, name: str, options: ReadOptions) -> Cells:
     cells = table.frame[name]
     texts = _sample(cells)
     if texts and TIME_WORDS.intersection(words(name)):
@@ -45,7 +45,7 @@ def respelt(table: Table, name: str, options: ReadOptions) -> Column:
     return cells
 
 
-def _sample(cells: Column) -> list[str]:
+def _sample(cells: Cells) -> list[str]:
     texts = map(cell_text, cells.iloc[:: len(cells) // CELLS_SAMPLED + 1])
     return [text.strip() for text in texts if not is_missing(text)]
 
@@ -71,7 +71,7 @@ def _is_serial_date(text: str) -> bool:
     return len(day) == 5 and day.isdecimal() and SERIAL_DAYS[0] <= int(day) <= SERIAL_DAYS[1]
 
 
-def _from_serial_dates(table: Table, name: str, options: ReadOptions) -> Column:
+def _from_serial_dates(table: SourceTable, name: str, options: ReadOptions) -> Cells:
     days = read_numbers(table, name, decimal_mark(table, [name], options.decimal))
     if (outside := (days < SERIAL_DAYS[0]) | (days > SERIAL_DAYS[1])).any():
         table.refuse(name, outside, "is not a spreadsheet's serial date, as the others are.")

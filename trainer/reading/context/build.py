@@ -9,14 +9,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from runtime.context.clock import find_zone
+from runtime.context.numbering import first_conditions
 from runtime.context.rules import KINDS, MapRule, PlacesRule, Rule
 from runtime.context.spec import check_dimension_count, check_spec
 from runtime.context.values import MISSING, as_key, as_number
 from runtime.errors import InputError
 from runtime.limits import MAX_TEXT_CHARS
 from runtime.text import label_key, printable
-from trainer.conditions.column import Column
-from trainer.conditions.labels import (
+from trainer.conditions.rules_file import Rules
+from trainer.phrases import counted
+from trainer.reading.cells.column import Column
+from trainer.reading.context.labels import (
     FEWEST_USERS_PER_LABEL,
     PRIVATE_ABOVE_USERS,
     Labelled,
@@ -24,10 +27,8 @@ from trainer.conditions.labels import (
     merge_spellings,
     rare_labels,
 )
-from trainer.conditions.plan import Plan
-from trainer.conditions.rules_file import Rules
-from trainer.conditions.sensors import Outcome, Sensors
-from trainer.phrases import counted
+from trainer.reading.context.sensors import RuleResult, Sensors
+from trainer.reading.context.uses import ColumnUses
 
 _SHOWN_LABELS = 4
 
@@ -45,18 +46,17 @@ def build_conditions(
     """Return a Log's `context`, `conditions`, `time_s` and `offset_s`. `notes` is told of every loss."""
     rules = rules or Rules()
     said: list[str] = []
-    plan = Plan(_columns(frame, decimal, day_first, said), rules, said, from_device=from_device)
-    check_dimension_count(len(plan.dimensions))
-    sensors = Sensors(plan, find_zone(rules.timezone or "UTC"), len(user))
+    uses = ColumnUses(_columns(frame, decimal, day_first, said), rules, said, from_device=from_device)
+    check_dimension_count(len(uses.dimensions))
+    sensors = Sensors(uses, find_zone(rules.timezone or "UTC"), len(user))
     is_private = np.count_nonzero(np.bincount(user)) > PRIVATE_ABOVE_USERS
     dimensions: list[dict[str, Any]] = []
-    by_dimension = np.empty((len(plan.dimensions), len(user)), np.int32)
+    by_dimension = np.empty((len(uses.dimensions), len(user)), np.int32)
     left_out: list[str] = []
-    first_condition = 1
-    for name, spec in plan.dimensions.items():
+    for name, spec in uses.dimensions.items():
         rule = KINDS[spec["kind"]](spec) if spec else None
-        column = plan.columns.get(label_key(name))
-        labelled = _label_rows(name, rule, None if column in plan.coordinates else column, sensors, said)
+        column = uses.columns.get(label_key(name))
+        labelled = _label_rows(name, rule, None if column in uses.coordinates else column, sensors, said)
         labels, place = merge_spellings(labelled, _outputs(rule)) if labelled else ([], np.empty(0, np.int32))
         if labelled and labels and is_private:
             labels, place = _without_rare(name, labelled, labels, place, user, said)
@@ -66,17 +66,17 @@ def build_conditions(
             said.append(f"{name}: left out, because {why}.")
             left_out += [name, source]
             continue
-        by_dimension[len(dimensions)] = np.where(place < 0, 0, place + first_condition).astype(np.int32)[labelled.codes]
-        first_condition += len(labels)
         dimensions.append({"name": name, "labels": labels, **({"rule": spec} if spec else {})})
-    left_out += _unused(plan, sensors, said)
+        numbers = np.where(place < 0, 0, place + first_conditions({"dimensions": dimensions})[-1])
+        by_dimension[len(dimensions) - 1] = numbers.astype(np.int32)[labelled.codes]
+    left_out += _unused(uses, sensors, said)
     kept = {
         label_key(name) for entry in dimensions for name in (entry["name"], entry.get("rule", {}).get("source", ""))
     }
     context = {
         "dimensions": dimensions,
         "left_out": [name for name in dict.fromkeys(left_out) if label_key(name) not in kept],
-        "timezone": rules.timezone or _timezone_of(plan, said),
+        "timezone": rules.timezone or _timezone_of(uses, said),
     }
     check_spec(context)
     notes.extend(map(printable, said))
@@ -105,10 +105,10 @@ def _label_rows(
     """As on the device, a label under the dimension's own name outranks the raw reading."""
     outputs = _outputs(rule)
     only_labels = rule is None or (isinstance(rule, MapRule) and not outputs)
-    outcome = sensors.apply(rule) if rule and not only_labels else None
+    result = sensors.apply(rule) if rule and not only_labels else None
     given = had_label = None
     if column:
-        is_source = rule is not None and outcome is not None and label_key(rule.source) == label_key(name)
+        is_source = rule is not None and result is not None and label_key(rule.source) == label_key(name)
         only_outputs = is_source and not isinstance(rule, PlacesRule)
         if rule and only_outputs:
             column = sensors.possible_labels(rule, column)
@@ -116,18 +116,18 @@ def _label_rows(
         _note_labels(column, given, outputs, notes)
         had_label = given.present() if rule else None
         if rule and had_label is not None and label_key(rule.source) == label_key(name):
-            checked = Outcome(np.where(had_label, given.codes, -1), {})
+            checked = RuleResult(np.where(had_label, given.codes, -1), {})
             sensors.drop_faulty(checked, name, rule.limits)
             notes += [_lost(name, rows.sum(), reason) for reason, rows in checked.rejected.items() if rows.any()]
             given = Labelled.of(checked.codes, given.labels)
-    elif isinstance(rule, PlacesRule) and rule.personal and outcome:
+    elif isinstance(rule, PlacesRule) and rule.personal and result:
         notes.append(f"{name}: personal places are learnt from a column {name!r} of labels, and the log has none.")
-    if rule is None or outcome is None:
+    if rule is None or result is None:
         return given
-    for reason, rows in outcome.rejected.items():
+    for reason, rows in result.rejected.items():
         if count := np.count_nonzero(rows if had_label is None else rows & ~had_label):
             notes.append(_lost(name, count, reason))
-    derived = Labelled.of(outcome.codes, [*rule.outputs, None])
+    derived = Labelled.of(result.codes, [*rule.outputs, None])
     return given.over(derived) if given else derived
 
 
@@ -162,24 +162,24 @@ def _without_rare(
     return [label for label, is_rare in zip(labels, rare, strict=True) if not is_rare], moved[place]
 
 
-def _unused(plan: Plan, sensors: Sensors, notes: list[str]) -> list[str]:
-    dimensions = {label_key(name) for name in plan.dimensions}
-    unused = [column for key, column in plan.columns.items() if column not in sensors.used and key not in dimensions]
+def _unused(uses: ColumnUses, sensors: Sensors, notes: list[str]) -> list[str]:
+    dimensions = {label_key(name) for name in uses.dimensions}
+    unused = [column for key, column in uses.columns.items() if column not in sensors.used and key not in dimensions]
     notes += [
-        f"{column.name}: left out, because {plan.objections.get(column, 'no rule uses it')}." for column in unused
+        f"{column.name}: left out, because {uses.objections.get(column, 'no rule uses it')}." for column in unused
     ]
     return [column.name for column in unused]
 
 
-def _timezone_of(plan: Plan, notes: list[str]) -> str | None:
+def _timezone_of(uses: ColumnUses, notes: list[str]) -> str | None:
     """Where the time zone mattered and the log gave none, UTC was used, so the device must use it too."""
-    if plan.clock is None:
+    if uses.clock is None:
         return None
-    wants_sun = any(rule and rule.get("of") == "sun" for rule in plan.dimensions.values())
-    if not plan.clock.mostly(_is_instant) and not (wants_sun and plan.clock.mostly(_has_no_offset)):
+    wants_sun = any(rule and rule.get("of") == "sun" for rule in uses.dimensions.values())
+    if not uses.clock.mostly(_is_instant) and not (wants_sun and uses.clock.mostly(_has_no_offset)):
         return None
     notes.append(
-        f'{plan.clock.name}: has no UTC offset, so UTC is assumed. Set timezone = "Area/City" in context.toml.'
+        f'{uses.clock.name}: has no UTC offset, so UTC is assumed. Set timezone = "Area/City" in context.toml.'
     )
     return "UTC"
 

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from runtime.limits import MAX_TEXT_CHARS
-from trainer.conditions.numerals import as_numbers, matching, plain_numerals
-from trainer.reading.table import Table, distinct, is_missing, is_text, rows_where, texts_with
+from trainer.reading.cells.numerals import as_numbers, matching, plain_numerals
+from trainer.reading.table import SourceTable, distinct, is_missing, is_text, rows_where, texts_with
 
 _NUMERAL = re.compile(r"[-+]?\d+(?:[.,]\d{3})*(?:[.,]\d+)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a little over one, or over a thousand
@@ -28,7 +28,7 @@ def is_numeral(text: str) -> bool:
     return len(text) <= MAX_TEXT_CHARS and _NUMERAL.fullmatch(tidy_numeral(text)) is not None
 
 
-def decimal_mark(table: Table, columns: Iterable[str], given: str | None) -> str:
+def decimal_mark(table: SourceTable, columns: Iterable[str], given: str | None) -> str:
     """Return the mark that these columns show. One `3,5` settles what `1,234` means."""
     if given:
         return given
@@ -50,7 +50,9 @@ def decimal_mark(table: Table, columns: Iterable[str], given: str | None) -> str
     return "," if "," in shown else "."
 
 
-def read_numbers(table: Table, column: str, mark: str, words: Mapping[str, float] | None = None) -> NDArray[np.float64]:
+def read_numbers(
+    table: SourceTable, column: str, mark: str, words: Mapping[str, float] | None = None
+) -> NDArray[np.float64]:
     """Return NaN for a missing value, and refuse any other text that is neither a number nor one of `words`."""
     cells = table.frame[column]
     if cells.dtype.kind in "iuf":

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from runtime.context.values import MISSING, as_key
 from runtime.limits import MAX_TEXT_CHARS
-from trainer.conditions.dates import read_dates
-from trainer.conditions.moments import Moments, completed, unix_seconds
-from trainer.conditions.numerals import as_numbers, plain_numerals
+from trainer.reading.cells.dates import read_dates
+from trainer.reading.cells.moments import Moments, completed, unix_seconds
+from trainer.reading.cells.numerals import as_numbers, plain_numerals
 
 TEXT = pa.large_string()
 _SAMPLE_VALUES = 1000

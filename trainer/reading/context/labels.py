@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runtime.context.values import MISSING, as_key
-from trainer.conditions.column import Column, count_codes
+from trainer.reading.cells.column import Column, count_codes
 
 PRIVATE_ABOVE_USERS = 100
 FEWEST_USERS_PER_LABEL = 3

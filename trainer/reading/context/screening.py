@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from runtime.text import label_key
-from trainer.conditions.automatic import automatic_edges, holds_times
-from trainer.conditions.column import Column as ContextColumn
-from trainer.conditions.coordinates import holds_pairs
-from trainer.conditions.dates import is_time_of_day
+from trainer.reading.cells.column import Column
+from trainer.reading.cells.dates import is_time_of_day
+from trainer.reading.context.automatic import automatic_edges, holds_times
+from trainer.reading.context.coordinates import holds_pairs
 from trainer.reading.formats.header import UNNAMED
-from trainer.reading.table import Column, cell_text, distinct, is_missing
+from trainer.reading.table import Cells, cell_text, distinct, is_missing
 
 ROWS_SAMPLED = 20_000
 FEWEST_ROWS = 20  # under this, values that all differ prove nothing
@@ -43,7 +43,7 @@ class Screen:
     def __init__(self, user: NDArray[np.int32], item: NDArray[np.int32]) -> None:
         self._owners: Mapping[str, NDArray[np.int32]] = {"item": item, "user": user}
 
-    def objection(self, name: str, column: Column) -> str | None:
+    def objection(self, name: str, column: Cells) -> str | None:
         """Say why the column is not context, or return None if it can be."""
         if UNNAMED.fullmatch(name):
             return "it has no name"
@@ -79,7 +79,7 @@ class Screen:
         pairs = np.sort(self._owners["user"].astype(np.int64) << 32 | self._owners["item"])
         return int(np.count_nonzero(np.diff(pairs))) + 1
 
-    def _is_property(self, column: Column, groups: NDArray[np.int32]) -> bool:
+    def _is_property(self, column: Cells, groups: NDArray[np.int32]) -> bool:
         """It never varies within a user (or item), in a log that gave it every chance to."""
         # Real context nearly always gives itself away in the first rows.
         for rows in (slice(ROWS_SAMPLED // 10), slice(ROWS_SAMPLED * 5), slice(None)):
@@ -94,19 +94,19 @@ class Screen:
         return chances >= LEAST_SHARE_OF_REPEATS * self._pairs and chance_of_same_value**chances < CHANCE_OF_COINCIDENCE
 
 
-def _holds_readings(name: str, sample: Column) -> bool:
+def _holds_readings(name: str, sample: Cells) -> bool:
     """Times and measurements may differ in every row, and the context rules will turn them into conditions."""
-    column = ContextColumn(name, sample, decimal=".", day_first=None)
+    column = Column(name, sample, decimal=".", day_first=None)
     return bool(holds_times(column) or column.mostly(is_time_of_day) or automatic_edges(column) or holds_pairs(column))
 
 
-def _value_numbers(column: Column) -> NDArray[np.integer]:
+def _value_numbers(column: Cells) -> NDArray[np.integer]:
     codes, texts = distinct(column)
     merged, _ = pd.factorize(pd.Index(["" if is_missing(text) else label_key(text) for text in texts]))
     return merged.take(codes)
 
 
-def _counts_rows(name: str, column: Column) -> bool:
+def _counts_rows(name: str, column: Cells) -> bool:
     """Whole numbers that go up by one, or that never repeat under a name such as `id`."""
     texts = [cell_text(cell).strip() for cell in column.iloc[:ROWS_COUNTED]]
     if len(texts) < 2 or not all(text.isdecimal() and len(text) < 19 for text in texts):

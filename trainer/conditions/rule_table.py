@@ -8,7 +8,7 @@ from runtime.errors import InputError
 from runtime.text import label_key
 
 
-class Options:
+class RuleTable:
     """Option names match in any letter case. It remembers what was asked for, to refuse the rest."""
 
     def __init__(self, name: str, table: dict[str, Any]) -> None:
