@@ -12,7 +12,11 @@ CLIENT := clients/js
 # Without node, the tests of the JavaScript client are skipped.
 CLIENT_PACKAGES := $(if $(shell command -v npm),$(CLIENT)/node_modules/.package-lock.json)
 
-.PHONY: demo setup test lint
+# Where `make test-floors` installs the oldest releases that pyproject.toml allows, and what it passes to pytest.
+FLOORS ?= build/floors
+FLOOR_TESTS ?= --numprocesses auto --maxprocesses 4 --dist loadfile
+
+.PHONY: demo setup test test-floors lint
 
 demo: .venv/has-train
 	$(BIN)/cars-train --model aenn --dir demo
@@ -28,6 +32,12 @@ setup: .venv/has-dev $(CLIENT_PACKAGES)
 
 test: setup
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+test-floors: $(CLIENT_PACKAGES)
+	$(PYTHON) -m venv $(FLOORS)
+	grep -oE '"[a-z0-9-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > $(FLOORS)/floors.txt
+	$(FLOORS)/bin/pip install --quiet --no-compile --constraint $(FLOORS)/floors.txt "$(TORCH)" --editable ".[train,dev]"
+	$(FLOORS)/bin/pytest $(FLOOR_TESTS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -47,7 +47,7 @@ def test_a_bundle_holds_no_user_and_no_path_of_this_machine(planted_bundle, mode
 
 @every_bundle
 def test_the_graphs_load_in_the_oldest_supported_onnxruntime(planted_bundle, model, recipe):
-    """That is 1.17, which reads up to IR version 9 and opset 20."""
+    """For other clients than Python's that is 1.17, which reads up to IR version 9 and opset 20."""
     graphs = list(planted_bundle(model, recipe).glob("*.onnx"))
     assert graphs
     for path in graphs:
