@@ -8,7 +8,7 @@ import re
 import time
 from datetime import UTC, date, datetime, tzinfo
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from runtime.context.values import Unusable, as_number, unusable
 from runtime.errors import InputError
@@ -21,9 +21,18 @@ MILLISECONDS_FROM = 1e11
 
 Moment = tuple[float, float, bool]  # Unix time; the same on the local wall clock; whether it has a time of day
 
+# Which written offsets tell the local time. The other times get it from the zone.
+OFFSETS = ("all", "nonzero", "none")
+
+_GREENWICH_ZONES = ("GMT", "WET", "Greenwich")  # where people live, unlike UTC
 _RADIANS = math.pi / 180
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
+
+
+class Zone(NamedTuple):
+    info: tzinfo
+    offsets: str = "all"
 
 
 @cache
@@ -33,13 +42,13 @@ def iso_pattern() -> re.Pattern[str]:
     return re.compile(rf"\d\d\d\d-\d\d-\d\d(?:[T ]{clock}(?:Z|[+-]\d\d(?::?[0-5]\d)?)?)?", re.ASCII)
 
 
-def find_zone(name: str) -> tzinfo:
+def find_zone(name: str, offsets: str = "all") -> Zone:
     if name == "UTC":  # needs no time zone database
-        return UTC
+        return Zone(UTC, offsets)
     from zoneinfo import ZoneInfo
 
     try:
-        return ZoneInfo(name)
+        return Zone(ZoneInfo(name), offsets)
     except (KeyError, ValueError, OSError):
         raise InputError(
             f"The time zone {name!r} is not known here. Give an IANA name such as 'Europe/Madrid'; "
@@ -47,7 +56,7 @@ def find_zone(name: str) -> tzinfo:
         ) from None
 
 
-def read_time(value: object, zone: tzinfo | None) -> Moment:
+def read_time(value: object, zone: Zone | None) -> Moment:
     """Read ISO 8601 text, a datetime or Unix time. `zone` (None: the device's) serves a time that has no offset."""
     if isinstance(value, str):
         text = value.strip()
@@ -60,8 +69,11 @@ def read_time(value: object, zone: tzinfo | None) -> Moment:
             if offset is None:
                 return _on_the_wall(parsed, zone, has_time=len(text) > len("2025-01-31"))
             unix_s = _plausible((parsed - _EPOCH_UTC).total_seconds())
+            offset_s = offset.total_seconds()
             # "Z" gives the instant and says nothing of the local time (RFC 9557).
-            return unix_s, unix_s + (zone_offset_s(unix_s, zone) if text[-1] == "Z" else offset.total_seconds()), True
+            if text[-1] == "Z" or (zone and not _is_local(offset_s, unix_s, zone)):
+                offset_s = zone_offset_s(unix_s, zone)
+            return unix_s, unix_s + offset_s, True
     elif isinstance(value, date):
         return read_time(value.isoformat(), zone)
     number = as_number(value)
@@ -71,17 +83,28 @@ def read_time(value: object, zone: tzinfo | None) -> Moment:
     return unix_s, unix_s + zone_offset_s(unix_s, zone), True
 
 
-def _on_the_wall(parsed: datetime, zone: tzinfo | None, has_time: bool) -> Moment:
+def _is_local(offset_s: float, unix_s: float, zone: Zone) -> bool:
+    """Most programs write +00:00 to mean UTC, but a device in London in winter means its own clock."""
+    if zone.offsets == "nonzero" and not offset_s:
+        own = time.localtime(unix_s)
+        return not own.tm_gmtoff and own.tm_zone.startswith(_GREENWICH_ZONES)
+    return zone.offsets != "none"
+
+
+def _on_the_wall(parsed: datetime, zone: Zone | None, has_time: bool) -> Moment:
     local_s = _plausible((parsed - _EPOCH).total_seconds())
+    if zone and zone.offsets == "none" and has_time:  # the device's own clock, which the log's was not
+        unix_s = _on_the_wall(parsed, None, has_time)[0]
+        return unix_s, unix_s + zone_offset_s(unix_s, zone), True
     return local_s - zone_offset_s(local_s - zone_offset_s(local_s, zone), zone), local_s, has_time
 
 
-def zone_offset_s(unix_s: float, zone: tzinfo | None) -> float:
-    if zone is UTC:
-        return 0.0
+def zone_offset_s(unix_s: float, zone: Zone | None) -> float:
     if zone is None:
         return time.localtime(unix_s).tm_gmtoff
-    offset = datetime.fromtimestamp(unix_s, zone).utcoffset()
+    if zone.info is UTC:
+        return 0.0
+    offset = datetime.fromtimestamp(unix_s, zone.info).utcoffset()
     return offset.total_seconds() if offset else 0.0
 
 

@@ -3,10 +3,9 @@
 import math
 import time
 from collections.abc import Mapping
-from datetime import tzinfo
 from typing import Any, NamedTuple
 
-from runtime.context.clock import read_time
+from runtime.context.clock import Zone, read_time
 from runtime.context.values import Unusable, as_key, as_number, check_size, unusable
 
 FIELDS = frozenset(["value", "time", "accuracy_m", "confidence", "unit", "latitude", "longitude"])
@@ -52,7 +51,7 @@ def as_confidence(value: object) -> float:
 
 
 def unwrap(
-    reading: Mapping[str, object], zone: tzinfo | None, now_s: float | None, sensed_s: float
+    reading: Mapping[str, object], zone: Zone | None, now_s: float | None, sensed_s: float
 ) -> tuple[object, Quality, str]:
     """Split a reading into value, quality and unit.
 

@@ -39,7 +39,7 @@ class ContextReader:
         self.dimensions = [
             Dimension(spec["dimensions"][index], index, first) for index, first in enumerate(first_conditions(spec))
         ]
-        self._zone = find_zone(spec["timezone"]) if spec.get("timezone") else None
+        self._zone = find_zone(spec["timezone"], spec.get("offsets", "all")) if spec.get("timezone") else None
         self._dimension = {dimension.name: dimension for dimension in self.dimensions}
 
         spelling = {label_key(name): name for name in (POSITION, *self._dimension)}

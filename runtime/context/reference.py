@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import datetime, timedelta, timezone
 from itertools import zip_longest
 from typing import Any
 
@@ -140,5 +140,5 @@ def _dawn(rule: ClockRule) -> Iterator[Sensed]:
         for minute in range(1, len(heights)):
             if (heights[minute - 1] < edge) != (heights[minute] < edge):
                 for near in (minute - 1, minute):
-                    yield {rule.source: datetime.fromtimestamp(start_s + 60 * near, UTC).isoformat(), POSITION: _NORTH}
+                    yield {rule.source: (_MONDAY + timedelta(minutes=near)).isoformat(), POSITION: _NORTH}
     yield {rule.source: _MONDAY.isoformat()}

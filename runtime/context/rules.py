@@ -3,10 +3,9 @@
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
-from datetime import tzinfo
 from typing import Any
 
-from runtime.context.clock import CALENDAR, Moment, read_time, sun_height
+from runtime.context.clock import CALENDAR, Moment, Zone, read_time, sun_height
 from runtime.context.places import METRES_PER_DEGREE, Place, Position, inside, read_position
 from runtime.context.quality import Limits, Quality
 from runtime.context.values import Unusable, as_key, as_number, check_size, unusable
@@ -20,7 +19,7 @@ class Scene:
 
     __slots__ = ("moment", "places", "position", "time", "zone")
 
-    def __init__(self, zone: tzinfo | None = None, places: Sequence[Place] = ()) -> None:
+    def __init__(self, zone: Zone | None = None, places: Sequence[Place] = ()) -> None:
         self.zone = zone
         self.places = places
         self.position: Position | None = None

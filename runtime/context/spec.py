@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
-from runtime.context.clock import CALENDAR
+from runtime.context.clock import CALENDAR, OFFSETS
 from runtime.context.places import POSITION
 from runtime.context.values import as_number
 from runtime.errors import InputError
@@ -98,6 +98,8 @@ def check_spec(spec: Any) -> None:
     check_dimension_count(len(dimensions))
     if not _list(_text, MAX_CONDITIONS)(spec.get("left_out", [])) or not _optional(_text)(spec.get("timezone")):
         raise InputError("The context has an invalid 'left_out' or 'timezone'.")
+    if spec.get("offsets", "all") not in OFFSETS:
+        raise InputError("The context has an invalid 'offsets'.")
     conditions = 0
     for dimension in dimensions:
         if not isinstance(dimension, dict) or not _text(dimension.get("name")):

@@ -86,7 +86,7 @@ def test_a_label_of_two_users_does_not_ship_from_a_large_log(users, kept, sample
 def test_a_timestamp_becomes_part_of_day_and_weekday(cells):
     built = Built({"when": cells})
     assert (built["part_of_day"], built["weekday"]) == (["morning", "evening"], ["friday", "sunday"])
-    assert built.reader.read({"when": "2026-01-02T07:00:00+09:00"}).conditions == built.conditions[0].tolist()
+    assert built.reader.read({"when": "2026-01-02T07:00:00+00:00"}).conditions == built.conditions[0].tolist()
 
 
 def test_a_date_and_a_time_in_two_columns_are_one_timestamp():

@@ -28,6 +28,11 @@ class Rules:
     timezone: str | None = None
 
     @property
+    def zone_spec(self) -> dict[str, Any]:
+        """The spec's entries that say what a time means. With a timezone, +00:00 is another spelling of Z."""
+        return {"timezone": self.timezone, "offsets": "nonzero"} if self.timezone else {"timezone": None}
+
+    @property
     def columns(self) -> ColumnNames:
         """Every column that the rules would use, whether or not a log has it."""
         sources = {rule["source"] for rule in self.dimensions.values()}

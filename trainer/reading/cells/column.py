@@ -1,7 +1,6 @@
 """A context column as its distinct values, so that each is read once: numbers and times all together, in Arrow."""
 
 from collections.abc import Callable
-from datetime import tzinfo
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from runtime.context.clock import Zone
 from runtime.context.values import MISSING, as_key
 from runtime.limits import MAX_TEXT_CHARS
 from trainer.reading.cells.dates import read_dates
@@ -62,7 +62,7 @@ class Column:
     def numbers(self) -> NDArray[np.float64]:
         return as_numbers(self._plain)
 
-    def moments(self, zone: tzinfo) -> Moments:
+    def moments(self, zone: Zone) -> Moments:
         if self._moments is None:
             is_number = ~np.isnan(self.numbers)
             stated = Moments(unix_seconds(self.numbers), np.full(len(is_number), np.nan), is_number.copy())

@@ -1,12 +1,12 @@
 """The runtime's `read_time`, for a whole column."""
 
-from datetime import UTC, tzinfo
+from datetime import UTC
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from runtime.context.clock import DAY_S, EARLIEST_S, LATEST_S, MILLISECONDS_FROM, zone_offset_s
+from runtime.context.clock import DAY_S, EARLIEST_S, LATEST_S, MILLISECONDS_FROM, Zone, zone_offset_s
 
 Seconds = NDArray[np.float64]
 
@@ -23,13 +23,16 @@ def unix_seconds(numbers: NDArray[np.float64]) -> Seconds:
     return _plausible(np.where(numbers >= MILLISECONDS_FROM, numbers / 1000, numbers))
 
 
-def completed(stated: Moments, zone: tzinfo) -> Moments:
+def completed(stated: Moments, zone: Zone) -> Moments:
     """A time states the instant, the local time or both, and the zone gives the other."""
     is_on_the_wall = np.isnan(stated.unix_s)
     unix_s = _plausible(stated.unix_s)
     wall_s = _plausible(stated.local_s[is_on_the_wall])
     unix_s[is_on_the_wall] = wall_s - _offsets_s(wall_s - _offsets_s(wall_s, zone), zone)
-    local_s = np.where(np.isnan(stated.local_s + unix_s), unix_s + _offsets_s(unix_s, zone), stated.local_s)
+    is_instant = np.isnan(stated.local_s + unix_s)
+    if zone.offsets != "all":
+        is_instant |= ~is_on_the_wall if zone.offsets == "none" else stated.local_s == stated.unix_s
+    local_s = np.where(is_instant, unix_s + _offsets_s(unix_s, zone), stated.local_s)
     return Moments(unix_s, local_s, stated.has_time)
 
 
@@ -37,9 +40,9 @@ def _plausible(seconds: Seconds) -> Seconds:
     return np.where((seconds >= EARLIEST_S) & (seconds < LATEST_S), seconds, np.nan)
 
 
-def _offsets_s(unix_s: Seconds, zone: tzinfo) -> Seconds | float:
+def _offsets_s(unix_s: Seconds, zone: Zone) -> Seconds | float:
     """Ask the zone once a day, and once a value only on the days when its clocks change."""
-    if zone is UTC or np.isnan(unix_s).all():
+    if zone.info is UTC or np.isnan(unix_s).all():
         return 0.0
     day = np.floor(unix_s / DAY_S)
     first, last = int(np.nanmin(day)), int(np.nanmax(day))

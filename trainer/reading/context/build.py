@@ -48,7 +48,9 @@ def build_conditions(
     said: list[str] = []
     uses = ColumnUses(_columns(frame, decimal, day_first, said), rules, said, from_device=from_device)
     check_dimension_count(len(uses.dimensions))
-    sensors = Sensors(uses, find_zone(rules.timezone or "UTC"), len(user))
+    zone_spec = _timezone_of(uses, said) if rules.timezone in (None, "UTC") else {}
+    zone_spec = zone_spec if zone_spec.get("timezone") else rules.zone_spec
+    sensors = Sensors(uses, find_zone(rules.timezone or "UTC", zone_spec.get("offsets", "all")), len(user))
     is_private = np.count_nonzero(np.bincount(user)) > PRIVATE_ABOVE_USERS
     dimensions: list[dict[str, Any]] = []
     by_dimension = np.empty((len(uses.dimensions), len(user)), np.int32)
@@ -76,7 +78,7 @@ def build_conditions(
     context = {
         "dimensions": dimensions,
         "left_out": [name for name in dict.fromkeys(left_out) if label_key(name) not in kept],
-        "timezone": rules.timezone or _timezone_of(uses, said),
+        **zone_spec,
     }
     check_spec(context)
     notes.extend(map(printable, said))
@@ -171,21 +173,26 @@ def _unused(uses: ColumnUses, sensors: Sensors, notes: list[str]) -> list[str]:
     return [column.name for column in unused]
 
 
-def _timezone_of(uses: ColumnUses, notes: list[str]) -> str | None:
+def _timezone_of(uses: ColumnUses, notes: list[str]) -> dict[str, Any]:
     """Where the time zone mattered and the log gave none, UTC was used, so the device must use it too."""
     if uses.clock is None:
-        return None
+        return {"timezone": None}
+    is_utc = uses.clock.mostly(_is_instant) and not any(map(_has_other_offset, uses.clock.sample))
     wants_sun = any(rule and rule.get("of") == "sun" for rule in uses.dimensions.values())
-    if not uses.clock.mostly(_is_instant) and not (wants_sun and uses.clock.mostly(_has_no_offset)):
-        return None
+    if not is_utc and not (wants_sun and uses.clock.mostly(_has_no_offset)):
+        return {"timezone": None}
     notes.append(
         f'{uses.clock.name}: has no UTC offset, so UTC is assumed. Set timezone = "Area/City" in context.toml.'
     )
-    return "UTC"
+    return {"timezone": "UTC", "offsets": "none" if is_utc else "all"}
 
 
 def _is_instant(value: object) -> bool:
-    return as_number(value) >= 0 or as_key(value).endswith(("z", "utc", "gmt"))
+    return as_number(value) >= 0 or as_key(value).endswith(("z", "utc", "gmt", "+00:00", "+0000"))
+
+
+def _has_other_offset(value: object) -> bool:
+    return not _has_no_offset(value) and not _is_instant(value)
 
 
 def _has_no_offset(value: object) -> bool:

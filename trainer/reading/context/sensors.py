@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import tzinfo
 from functools import cached_property, reduce
 from operator import or_
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from runtime.context.clock import Zone
 from runtime.context.places import POSITION, inside
 from runtime.context.quality import Limits, as_confidence
 from runtime.context.rules import BinsRule, ClockRule, PlacesRule, Rule, Scene
@@ -34,7 +34,7 @@ class RuleResult:
 class Sensors:
     """A log's columns, as the sources that rules read."""
 
-    def __init__(self, uses: ColumnUses, zone: tzinfo, rows: int) -> None:
+    def __init__(self, uses: ColumnUses, zone: Zone, rows: int) -> None:
         self._uses = uses
         self._zone = zone
         self._rows = rows

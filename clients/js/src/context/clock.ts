@@ -6,8 +6,8 @@ import { asNumber, unusable } from "./values.js";
 
 /** Unix time, and the same on the local wall clock. */
 export type Moment = [unixS: number, localS: number, isDateAlone?: boolean];
-/** A zone's offset from UTC at a Unix time, in seconds. */
-export type Zone = (unixS: number) => number;
+/** A zone's offset from UTC at a Unix time, in seconds. `offsets` is the spec's. */
+export type Zone = ((unixS: number) => number) & { offsets?: string | undefined };
 
 export const DAY_S = 86_400;
 const EARLIEST_S = 631_152_000; // 1990: a device that has lost its clock starts in 1970 or 1980
@@ -33,6 +33,8 @@ const seconds = (hours = "0", minutes = "0", sign?: string) => (sign === "-" ? -
 const plausible = (timeS: number) =>
   timeS >= EARLIEST_S && timeS < LATEST_S ? timeS : unusable("not a time in 1990-2099");
 
+const isSetToUtc = () => new Intl.DateTimeFormat().resolvedOptions().timeZone.endsWith("UTC");
+
 /** Reads ISO 8601 text, a Date or Unix time. `zone` serves a time that has no offset. */
 export function readTime(value: unknown, zone: Zone): Moment {
   let unixS = value instanceof Date ? +value / 1000 : asNumber(value);
@@ -42,8 +44,19 @@ export function readTime(value: unknown, zone: Zone): Moment {
     const midnight = new Date(date!);
     // Date turns 30 February into a day in March.
     unixS = midnight.getUTCDate() === +day! ? +midnight / 1000 + seconds(hour, minute) + +second : NaN;
-    if (!suffix) return [unixS - zone(unixS - zone(plausible(unixS))), unixS, !hour];
-    if (sign) return [plausible(unixS - seconds(offsetHours, offsetMinutes, sign)), unixS];
+    const wallS = unixS;
+    const takesOffsets = zone.offsets !== "none";
+    const own = findZone();
+    if (!suffix) {
+      const clock = takesOffsets || !hour ? zone : own;
+      unixS -= clock(wallS - clock(plausible(wallS)));
+      if (clock === zone) return [unixS, wallS, !hour];
+    } else if (sign) {
+      unixS = plausible(wallS - seconds(offsetHours, offsetMinutes, sign));
+      // Most programs write +00:00 to mean UTC, but a device in London in winter means its own clock.
+      const meansUtc = zone.offsets === "nonzero" && unixS === wallS && (own(unixS) !== 0 || isSetToUtc());
+      if (takesOffsets && !meansUtc) return [unixS, wallS];
+    }
   } else if (unixS >= MILLISECONDS_FROM) unixS /= 1000;
   return [plausible(unixS), unixS + zone(unixS)];
 }

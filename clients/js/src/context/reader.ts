@@ -39,7 +39,7 @@ interface Name {
 }
 
 export function contextReader(spec: Spec): ContextReader {
-  const zone = findZone(spec.timezone);
+  const zone = Object.assign(findZone(spec.timezone), { offsets: spec.offsets });
   const dimensions = dimensionsOf(spec);
   const names = new Map<string, Name>();
   const named = (name: string) => names.get(labelKey(name));

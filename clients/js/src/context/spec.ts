@@ -40,4 +40,5 @@ export interface Spec {
   dimensions: { name: string; labels: string[]; rule?: Rule | null }[];
   left_out?: string[];
   timezone?: string | null;
+  offsets?: "all" | "nonzero" | "none";
 }
