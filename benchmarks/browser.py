@@ -52,7 +52,7 @@ def sample_users(bundle: Bundle, count: int) -> list[dict[str, Any]]:
         for user, own in list(contexts.items())[:count]:
             entry = users.read(user, limit=bundle.manifest["state_events"])
             assert entry
-            events = [{"item": e.item, "conditions": dict(e.conditions), "rating": e.rating} for e in entry.events]
+            events = [{"item": e.item, "conditions": dict(e.labels), "rating": e.rating} for e in entry.events]
             own = own[:REQUESTS_PER_USER]
             sampled.append({"events": events, "contexts": own, "conditions": list(map(bundle.context.encode, own))})
     return sampled

@@ -30,8 +30,8 @@ from runtime.context import ContextReader
 from runtime.context.reference import reference_cases
 from runtime.errors import CarsError
 from runtime.gateway.stream import Stream
-from runtime.personal.old_csv import read_csv, write_csv
 from runtime.personal.profiles import Profile, Profiles
+from runtime.personal.profiles_csv import read_csv, write_csv
 from runtime.personal.users_file import UsersFile
 from runtime.recommender import Recommender
 from trainer.reading import ReadOptions, read_catalogue, read_log

@@ -16,7 +16,7 @@ from runtime.bundle.opened import Bundle
 from runtime.bundle.paths import users_path
 from runtime.diagnostics.bench import hardware_name
 from runtime.limits import STATE_EVENTS
-from runtime.personal.old_events import Event
+from runtime.personal.events import Event, Scale, new_id
 from runtime.personal.profiles import Profile, Profiles
 from runtime.personal.users_file import UsersFile
 from runtime.recommender import Recommender
@@ -89,7 +89,9 @@ def synthetic_history(
             bundle.items[rows[number % len(rows)]],
             rng.choice(requests).sensed,
             scale and rng.uniform(scale["low"], scale["high"]),
-            id=rng.randrange(1, 2**63),
+            scale and Scale.of(scale),
+            order=number,
+            id=new_id(),
         )
         for number in range(events)
     ]

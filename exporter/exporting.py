@@ -2,11 +2,13 @@
 
 import json
 import shutil
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -18,12 +20,14 @@ from exporter.onnx_graph import Graph, Tables
 from exporter.plan import choose_plan
 from exporter.reference import reference_vectors
 from exporter.verification import measure, shortfall
-from runtime.bundle.manifest import FORMAT, VERSION
-from runtime.bundle.paths import CURRENT, users_path
-from runtime.errors import CarsError, InputError
+from runtime.bundle.manifest import FORMAT, VERSION, first_scale, read_manifest
+from runtime.bundle.paths import CURRENT, find_bundle, users_path
+from runtime.context.numbering import condition_labels
+from runtime.errors import CarsError, InputError, StorageError
 from runtime.files import replacing
 from runtime.limits import STATE_EVENTS
-from runtime.personal.users_file import write_users_file
+from runtime.personal.events import Event, Scale, microseconds, numbered_id
+from runtime.personal.users_writer import write_users_file
 from runtime.text import printable
 from trainer import checkpoint as checkpoints
 from trainer.checkpoint import Checkpoint
@@ -71,6 +75,7 @@ def export(
         try:
             _write_users(users_path(staging / bundle.name), checkpoint, scorer)
             description = _describe(checkpoint, scorer, PRECISION[quantize], len(item_ids))
+            description["first_scale"] = _earlier_scale(bundle) or description["scale"]
             draft = _verified_draft(staging / bundle.name, description, scorer, item_ids, catalogue)
             users_path(draft.folder).replace(users_path(bundle))
             draft.publish(bundle)
@@ -103,6 +108,14 @@ def _describe(checkpoint: Checkpoint, scorer: Scorer, precision: str, items: int
         "state_events": STATE_EVENTS,
         "mean_user_row": scorer.mean_row.tolist(),
     }
+
+
+def _earlier_scale(bundle: Path) -> dict[str, float] | None:
+    """The first scale of the application's current bundle, else of the one about to be replaced."""
+    for folder in (bundle.parent, bundle):
+        with suppress(StorageError):
+            return first_scale(read_manifest(find_bundle(folder)))._asdict()
+    return None
 
 
 def _verified_draft(
@@ -151,6 +164,19 @@ def _write_model(draft: Draft, graphs: dict[str, Graph], rows: list[str], catalo
 
 def _write_users(path: Path, checkpoint: Checkpoint, scorer: Scorer) -> None:
     log, rows = checkpoint.log, scorer.user_rows
+    places, labels = np.flatnonzero(log.event_id), condition_labels(log.context)
+    feedback = [
+        Event(
+            item=log.items[log.item[row]],
+            labels=dict(labels[condition] for condition in log.conditions[row].tolist() if condition),
+            rating=None if np.isnan(log.rating[row]) else float(str(log.rating[row])),
+            time_s=(time_s := None if np.isnan(log.time_s[row]) else float(log.time_s[row])),
+            order=microseconds(time_s),
+            id=numbered_id(int(log.event_id[row])),
+        )
+        for row in places
+    ]
+    log = replace(log, event_id=np.cumsum(log.event_id != 0) * (log.event_id != 0))
     write_users_file(
         path,
         stamp=checkpoint.stamp,
@@ -158,5 +184,7 @@ def _write_users(path: Path, checkpoint: Checkpoint, scorer: Scorer) -> None:
         items=log.items,
         context=log.context,
         rows=None if rows is None else rows.numpy(),
-        **{name: getattr(log, name) for name in EVENT_FIELDS if name != "offset_s"},
+        scale=Scale.of(asdict(log.scale) if log.scale else None),
+        feedback=feedback,
+        **{name: getattr(log, name) for name in EVENT_FIELDS},
     )

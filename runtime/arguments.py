@@ -8,6 +8,7 @@ from typing import Any
 
 from runtime.errors import InputError
 from runtime.limits import MAX_ITEMS_PER_REQUEST, MAX_TEXT_CHARS
+from runtime.personal.events import LOG_ROW_ID
 from runtime.text import as_id
 
 
@@ -53,4 +54,6 @@ def as_event_id(value: object) -> str:
     event_id = as_id(value, "event's ID")
     if not event_id.strip():
         raise InputError("An event's ID cannot be empty.")
+    if event_id == LOG_ROW_ID:
+        raise InputError(f"An event's ID cannot be {LOG_ROW_ID!r}.")
     return event_id

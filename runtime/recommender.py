@@ -5,16 +5,20 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from runtime.arguments import as_count, as_ids, as_number, as_pairs
+from runtime.arguments import as_count, as_event_id, as_ids, as_number, as_pairs
 from runtime.bundle.opened import Bundle
 from runtime.bundle.paths import find_bundle, profiles_path
 from runtime.context import Place
 from runtime.errors import InputError, StorageError
+from runtime.limits import MAX_ITEMS_PER_SKIP
+from runtime.personal.events import SKIP, THUMBS, Event, Scale, new_id
+from runtime.personal.events_json import event_as_json, events_from_json
 from runtime.personal.profiles import Profiles
 from runtime.results import Explanation, Result
 from runtime.serving.deployment import Deployment
 from runtime.serving.explaining import explain
 from runtime.serving.filters import allowed_items
+from runtime.serving.listing import Choice, list_with_refusals, skip_penalties
 from runtime.text import as_id
 
 Id = str | int
@@ -57,17 +61,19 @@ class Recommender:
         people, user = self._deployment.current(), as_id(user, "user")
         person, catalogue = people.get(user), people.bundle.catalogue
         situation = people.bundle.context.read(sensed_context, person.places)
+        k = k if type(k) is int and 0 <= k < 2**31 else as_count(k)
+        excludes_nothing = exclude is None or (type(exclude) is tuple and not exclude)
+        excluded = None if excludes_nothing else catalogue.rows(as_ids(exclude, "exclude"))
+        seen = people.seen(user, person) if new_only else None
         unfiltered = only is None and tags is None and within_m is None
-        rows, scores = person.ranker.top(
-            situation.conditions,
-            k if type(k) is int and 0 <= k < 2**31 else as_count(k),
-            None
-            if exclude is None or (type(exclude) is tuple and not exclude)
-            else catalogue.rows(as_ids(exclude, "exclude")),
-            people.seen(user, person) if new_only else None,
-            None if unfiltered else allowed_items(catalogue, situation, only, tags, within_m),
-            exact,
-        )
+        allowed = None if unfiltered else allowed_items(catalogue, situation, only, tags, within_m)
+        if person.refusals is None:
+            rows, scores = person.ranker.top(situation.conditions, k, excluded, seen, allowed, exact)
+        else:
+            choice = Choice(excluded, seen, allowed, exact)
+            rows, scores = list_with_refusals(
+                person.ranker, person.refusals, situation, k, choice, has_only=only is not None
+            )
         return Result(list(map(catalogue.named.__getitem__, rows)), scores, situation.labels, situation.ignored)
 
     def recommend_many(
@@ -86,16 +92,50 @@ class Recommender:
         conditions = bundle.context.read(sensed_context, person.places).conditions
         return person.ranker.ratings(conditions, [bundle.catalogue.row[item] for item in as_ids(items, "items")])
 
-    def feedback(self, user: Id, item: Id, sensed_context: Sensed = None, rating: float | None = None) -> None:
-        """Store an event durably. No rating means "used"; on a model of a usage log, 0 is a dislike."""
+    def feedback(
+        self,
+        user: Id,
+        item: Id,
+        sensed_context: Sensed = None,
+        rating: float | None = None,
+        event_id: Id | None = None,
+    ) -> str:
+        """Store an event durably and return its ID. An ID given twice counts once.
+
+        No rating means "used". The lowest rating is a dislike; on a model of a usage log, that is 0.
+        """
+        people, user, item = self._deployment.current(), as_id(user, "user"), as_id(item, "item")
+        rating, scale = _rating_and_scale(rating, people.bundle.manifest["scale"])
+        stored_id = new_id() if event_id is None else as_event_id(event_id)
+        person, context = people.get(user), people.bundle.context
+        situation = context.read(sensed_context, person.places)
+        time_s, offset_s = context.clock(situation)
+        event = Event(item, situation.recordable, rating, scale, time_s, offset_s, id=stored_id)
+        people.record(user, person, [event], new_ids=event_id is None)
+        return stored_id
+
+    def skip(self, user: Id, items: Iterable[Id], sensed_context: Sensed = None) -> None:
+        """Say "not now": the items move down the list in this situation, and that fades."""
         people, user = self._deployment.current(), as_id(user, "user")
-        if rating is not None:
-            scale = people.bundle.manifest["scale"]
-            rating = as_number(rating, "The rating", *((scale["low"], scale["high"]) if scale else (0,)))
-            if not scale and rating:
-                rating = None  # a use; as a rating it would turn the exported log into one of ratings
-        conditions = people.bundle.context.recordable(sensed_context, people.get(user).places)
-        self._profiles.add(user, as_id(item, "item"), conditions, rating)
+        person, context = people.get(user), people.bundle.context
+        situation = context.read(sensed_context, person.places)
+        labels, (time_s, offset_s) = situation.recordable, context.clock(situation)
+        skipped = dict.fromkeys(as_ids(items, "items", MAX_ITEMS_PER_SKIP))
+        if events := [Event(item, labels, None, None, time_s, offset_s, SKIP, id=new_id()) for item in skipped]:
+            people.record(user, person, events, new_ids=True)
+
+    def undo(self, user: Id, event_id: Id) -> None:
+        """Take an event back as if it had never happened. No later copy of it counts either."""
+        self._deployment.current()  # raises once closed
+        self._profiles.undo(as_id(user, "user"), as_event_id(event_id))
+
+    def history(self, user: Id) -> list[dict[str, Any]]:
+        """All of the user's events as JSON values, oldest first. Those in the users file are among them."""
+        return list(map(event_as_json, self._deployment.current().histories.whole(as_id(user, "user"))))
+
+    def add_history(self, user: Id, events: Iterable[Mapping[str, Any]]) -> int:
+        """Add events from `history`, all or none, with their own times and IDs. Returns how many were new."""
+        return self._deployment.current().histories.add(as_id(user, "user"), events_from_json(events))
 
     def explain(self, user: Id, item: Id, sensed_context: Sensed = None) -> Explanation:
         """How much each sensed condition, and the user's weightiest past events, moved the item's score."""
@@ -103,7 +143,10 @@ class Recommender:
         person, row = people.get(as_id(user, "user")), people.bundle.catalogue.row[item]
         if row < 0:
             raise InputError(f"The bundle has no item {item!r}.")
-        return explain(person.ranker, people.bundle.context.read(sensed_context, person.places), row)
+        situation = people.bundle.context.read(sensed_context, person.places)
+        reasons = explain(person.ranker, situation, row)
+        penalty = skip_penalties(person.refusals, situation).get(item, 0) if person.refusals else 0
+        return reasons._replace(score=reasons.score - penalty)
 
     def forget(self, user: Id) -> None:
         """Erase the user from the profiles. Their entry in any users file is ignored from now on."""
@@ -133,3 +176,12 @@ class Recommender:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _rating_and_scale(rating: object, described: Mapping[str, float] | None) -> tuple[float | None, Scale | None]:
+    if rating is None:
+        return None, None
+    if described:
+        return as_number(rating, "The rating", described["low"], described["high"]), Scale.of(described)
+    # Above 0 it is a use; as a rating it would turn the exported log into one of ratings.
+    return (None, None) if as_number(rating, "The rating", 0) else (0.0, THUMBS)

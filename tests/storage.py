@@ -2,11 +2,12 @@
 
 import subprocess
 import sys
+import time
 
 import numpy as np
 
-from runtime.personal.old_events import Event
-from runtime.personal.users_file import write_users_file
+from runtime.personal.events import LOG, Event, Scale, new_id
+from runtime.personal.users_writer import write_users_file
 
 CONTEXT = {
     "dimensions": [
@@ -14,12 +15,13 @@ CONTEXT = {
         {"name": "company", "labels": ["alone", "family"]},
     ]
 }
+STARS = Scale(1, 5, 4)
 ANA_EVENTS = [
-    Event("tea", {}, None, 3.0, None, 0),
-    Event("café", {"weather": "rainy", "company": "family"}, 4.5, 1.0, 100.0, 2**63 - 1),
-    Event("tea", {"weather": "sunny"}, 2.0, 1.0, 200.0, 0),
+    Event("tea", {}, kind=LOG, uses=3.0, order=1),
+    Event("café", {"weather": "rainy", "company": "family"}, 4.5, STARS, 100.0, order=10**8, id="e7fffffffffffffff"),
+    Event("tea", {"weather": "sunny"}, 2.0, STARS, 200.0, kind=LOG, order=2 * 10**8),
 ]
-BO_EVENTS = [Event('a "walk"', {"company": "alone"}, 1.0, 1.0, None, 0)]
+BO_EVENTS = [Event('a "walk"', {"company": "alone"}, 1.0, STARS, kind=LOG, order=1)]
 
 
 def write_small_users_file(path, stamp="stamp-1"):
@@ -36,14 +38,31 @@ def write_small_users_file(path, stamp="stamp-1"):
         rating=np.float32([2, 1, 4.5, np.nan]),
         uses=np.float32([1, 1, 1, 3]),
         time_s=np.float64([200, np.nan, 100, np.nan]),
-        event_id=np.int64([0, 0, 2**63 - 1, 0]),
+        offset_s=np.full(4, np.nan, np.float32),
+        event_id=np.int64([0, 0, 1, 0]),
+        feedback=ANA_EVENTS[1:2],
+        scale=STARS,
         rows=np.float32([[1, 2], [3, 4], [5, 6]]),
     )
     return path
 
 
-def numbered_events(count, first=0):
-    return [Event(f"item {n % 50}", {"weather": "sunny"}, None, 1.0, 1000.0 + n, n + 1) for n in range(first, count)]
+def numbered_events(count):
+    return [
+        Event(f"item {n % 50}", {"weather": "sunny"}, time_s=1000.0 + n, order=(1000 + n) * 10**6, id=f"id-{n}")
+        for n in range(count)
+    ]
+
+
+def tell(profiles, user, item, labels=None, rating=None):
+    """Store one event that happens now."""
+    event = Event(item, labels or {}, rating, None if rating is None else STARS, round(time.time(), 6), 0, id=new_id())
+    return profiles.add(user, [event]).events[0]
+
+
+def items_of(profiles, user):
+    with profiles.records(user) as records:
+        return records.items()
 
 
 def start_python(code, *arguments):

@@ -9,6 +9,7 @@ from zlib import crc32
 
 from runtime.errors import StorageError
 from runtime.limits import MAX_MANIFEST_BYTES
+from runtime.personal.events import Scale
 
 FORMAT = "cars-edge bundle"
 VERSION = 1
@@ -42,6 +43,10 @@ def _are_numbers(values: Iterable[Any]) -> bool:
     return all(type(value) in (int, float) and abs(value) < 1e38 for value in values)
 
 
+def _is_scale(value: Any) -> bool:
+    return value is None or (type(value) is dict and _are_numbers(map(value.get, Scale._fields)))
+
+
 def _is_array(name: str, array: Any) -> bool:
     least = {"offset": 0, "count": 1 if name.endswith("_starts") else 0}
     return type(array) is dict and all(
@@ -64,7 +69,7 @@ ENTRIES: dict[str, Callable[[Any], bool]] = {
     "mean_user_row": lambda value: type(value) is list and _are_numbers(value),
     "plan": _is_plan,
     "catalogue": _is_catalogue,
-    "scale": lambda value: value is None or (type(value) is dict and _are_numbers(map(value.get, ("low", "high")))),
+    "scale": _is_scale,
     **dict.fromkeys(("items", "state_events"), _is_count),
     **dict.fromkeys(("files", "graphs"), lambda value: type(value) is dict and "exact" in value),
 }
@@ -72,6 +77,11 @@ ENTRIES: dict[str, Callable[[Any], bool]] = {
 
 def damaged(folder: Path, cause: str) -> StorageError:
     return StorageError(f"The bundle {folder} is damaged: {cause}. Copy it again, or run cars-export.")
+
+
+def first_scale(manifest: Manifest) -> Scale:
+    """The scale of version 1's stored ratings, which name none. Each export hands it on to the next."""
+    return Scale.of(manifest.get("first_scale", manifest["scale"]))
 
 
 def encode_manifest(manifest: Manifest) -> bytes:
@@ -104,6 +114,8 @@ def read_manifest(folder: Path) -> Manifest:
     for key, is_valid in ENTRIES.items():
         if key not in manifest or not is_valid(manifest[key]):
             raise damaged(folder, f"its manifest has no valid {key!r}")
+    if not _is_scale(manifest.get("first_scale")):
+        raise damaged(folder, "its manifest has no valid 'first_scale'")
     graphs = manifest["graphs"]
     if (
         "fold" not in graphs

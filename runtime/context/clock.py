@@ -14,6 +14,7 @@ from runtime.context.values import Unusable, as_number, unusable
 from runtime.errors import InputError
 from runtime.limits import MAX_TEXT_CHARS
 
+TIME = "time"  # the name of the reading that every bundle takes as the call's clock
 DAY_S = 86_400
 EARLIEST_S = 631_152_000  # 1990: a device that has lost its clock starts in 1970 or 1980
 LATEST_S = 4_102_444_800  # 2100

@@ -18,7 +18,7 @@ import numpy as np
 import runtime
 from runtime.bundle.paths import users_path
 from runtime.errors import CarsError
-from runtime.personal.old_events import Event
+from runtime.personal.events import Event
 from runtime.personal.profiles import Profile, Profiles
 from runtime.personal.users_file import UsersFile
 
@@ -102,7 +102,7 @@ def _add_synthetic_users(recommender: "Recommender", path: Path, count: int, rng
 
     def history() -> list[Event]:
         return [
-            Event(rng.choice(items), context.recordable(context.example(rng, False)), id=number + 1)
+            Event(rng.choice(items), context.read(context.example(rng, False)).labels, order=number, id=str(number))
             for number in range(SYNTHETIC_EVENTS)
         ]
 

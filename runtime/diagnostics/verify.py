@@ -12,8 +12,7 @@ from runtime.bundle.opened import Bundle
 from runtime.bundle.paths import find_bundle
 from runtime.context import Place
 from runtime.errors import StorageError
-from runtime.personal.old_events import Event
-from runtime.serving.history import History
+from runtime.personal.events import Event
 from runtime.serving.ranking import TOP, Ranker
 
 TOLERANCE = 2e-3
@@ -56,7 +55,7 @@ def answer(bundle: Bundle, case: Case) -> Case:
 
 
 def _ranker(bundle: Bundle, case: Case) -> Ranker:
-    return Ranker(bundle, History.of([Event(**event, id=1) for event in case["history"]], bundle))
+    return Ranker.of(bundle, [Event(event["item"], event["conditions"], event["rating"]) for event in case["history"]])
 
 
 def _same_conditions(bundle: Bundle, case: Case) -> bool:

@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable, Iterator
 from typing import IO, TYPE_CHECKING, Any
 
-from runtime.context.rules import ClockRule
+from runtime.context.clock import TIME
 from runtime.errors import CarsError, InputError
 from runtime.gateway.answers import explanation_as_json, result_as_json
 from runtime.limits import MAX_JSON_LINE_BYTES, MAX_REMEMBERED_READING_CHARS, MAX_STREAM_USERS, MAX_TEXT_CHARS
+from runtime.personal.events import Scale
 from runtime.text import as_id, label_key
 
 if TYPE_CHECKING:
@@ -21,15 +22,19 @@ _FIELDS = {  # type -> the fields it needs, and those it may have
     "recommend": (("user",), ("context", "k", "exclude", "only", "new_only", "exact", "tags", "within_m")),
     "predict": (("user", "items"), ("context",)),
     "explain": (("user", "item"), ("context",)),
-    "feedback": (("user", "item"), ("context", "rating")),
+    "feedback": (("user", "item"), ("context", "rating", "event_id")),
+    "skip": (("user", "items"), ("context",)),
+    "undo": (("user", "event_id"), ()),
+    "history": (("user",), ()),
+    "add_history": (("user", "events"), ()),
     "forget": (("user",), ()),
     "set_place": (("user", "name", "latitude", "longitude"), ("radius_m",)),
     "remove_place": (("user", "name"), ()),
 }
 _SHAPES = {
-    **dict.fromkeys(("id", "user", "item"), ("text or an integer", (str, int))),
+    **dict.fromkeys(("id", "user", "item", "event_id"), ("text or an integer", (str, int))),
     **dict.fromkeys(("readings", "context"), ("an object", (dict,))),
-    **dict.fromkeys(("exclude", "only", "tags", "items"), ("a list", (list,))),
+    **dict.fromkeys(("exclude", "only", "tags", "items", "events"), ("a list", (list,))),
     **dict.fromkeys(("new_only", "exact"), ("true or false", (bool,))),
     **dict.fromkeys(("rating", "within_m", "latitude", "longitude", "radius_m"), ("a number", (int, float))),
     "k": ("an integer", (int,)),
@@ -83,6 +88,9 @@ class Stream:
             return {}
         recommender, user = self._recommender, as_id(fields.pop("user"), "user")
         sensed = self._sensed(user, fields.pop("context", {}))
+        # A dislike given in no situation applies everywhere, so it must not get the labels of the gateway's clock.
+        if sensed or fields.get("rating") != Scale.of(recommender.bundle.manifest["scale"]).low:
+            sensed = self._with_clock(sensed)
         match kind:
             case "recommend":
                 return result_as_json(recommender.recommend(user, sensed, **fields))
@@ -91,7 +99,15 @@ class Stream:
             case "explain":
                 return explanation_as_json(recommender.explain(user, fields["item"], sensed))
             case "feedback":
-                recommender.feedback(user, fields["item"], sensed, fields.get("rating"))
+                return {"event_id": recommender.feedback(user, sensed_context=sensed, **fields)}
+            case "skip":
+                recommender.skip(user, fields["items"], sensed)
+            case "undo":
+                recommender.undo(user, fields["event_id"])
+            case "history":
+                return {"events": recommender.history(user)}
+            case "add_history":
+                return {"added": recommender.add_history(user, fields["events"])}
             case "forget":
                 self._personal.pop(user, None)
                 recommender.forget(user)
@@ -122,15 +138,21 @@ class Stream:
             memory[label_key(name)] = reading
 
     def _sensed(self, user: str, context: Message) -> Message:
-        """The gateway's clock, then shared readings, then the user's, then the request's: the later wins."""
-        rules = (dimension.rule for dimension in self._recommender.bundle.context.dimensions)
-        clock = next((rule.source for rule in rules if isinstance(rule, ClockRule)), None)
+        """Shared readings, then the user's, then the request's: the later wins."""
         return {
-            **({} if clock is None else {label_key(clock): self._clock()}),
             **self._shared,
             **self._personal.get(user, {}),
             **{label_key(name): value for name, value in context.items()},
         }
+
+    def _with_clock(self, sensed: Message) -> Message:
+        """Give the clock rules the gateway's time, unless a reading gives or withholds it."""
+        context = self._recommender.bundle.context
+        if context.clock_source is None:
+            return sensed
+        if TIME in sensed and (sensed[TIME] is None or context.read({TIME: sensed[TIME]}).time_s is not None):
+            return sensed
+        return {label_key(context.clock_source): self._clock(), **sensed}
 
 
 def _checked_type(fields: Message) -> str:

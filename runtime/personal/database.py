@@ -29,18 +29,24 @@ FAILURES = (DamageError, sqlite3.Error, OSError, UnicodeDecodeError)
 class Format(NamedTuple):
     name: str
     application_id: int
-    version: int
-    tables: tuple[str, ...]
+    schemas: dict[int, tuple[str, ...]]  # of every version
     remedy: str
 
+    @property
+    def version(self) -> int:
+        return max(self.schemas)
+
     def create(self, db: sqlite3.Connection) -> None:
+        """Make whatever the current version has and the database lacks."""
         db.execute(f"PRAGMA application_id = {self.application_id}")
         db.execute(f"PRAGMA user_version = {self.version}")
-        for table in self.tables:
-            db.execute(table)
+        present = _schema(db)
+        for statement in self.schemas[self.version]:
+            if statement not in present:
+                db.execute(statement)
 
-    def check(self, db: sqlite3.Connection, path: Path, copy: Path | None = None) -> None:
-        """The cheap checks. Call it inside a transaction, so that no writer changes the size meanwhile."""
+    def check(self, db: sqlite3.Connection, path: Path, size: int) -> int:
+        """The cheap checks, which give the version. Take `size` in the same transaction, so no writer alters it."""
         if pragma(db, "application_id") != self.application_id:
             raise StorageError(f"{path} is not a cars-edge {self.name}. It was left as it is.")
         if (version := pragma(db, "user_version")) > self.version:
@@ -48,15 +54,14 @@ class Format(NamedTuple):
                 f"The {self.name} {path} has format version {version}, and this cars-edge reads version "
                 f"{self.version}. Upgrade cars-edge."
             )
-        size, expected = (copy or path).stat().st_size, pragma(db, "page_count") * pragma(db, "page_size")
-        if size != expected:
+        if size != (expected := pragma(db, "page_count") * pragma(db, "page_size")):
             raise DamageError(f"it has {size:,} bytes instead of {expected:,}")
-        tables = db.execute("SELECT sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_stat*'").fetchall()
-        if version != self.version or tables != [(table,) for table in self.tables]:
+        if _schema(db) != set(self.schemas.get(version, ())):
             raise DamageError("its tables are not those of its format")
+        return version
 
     def error(self, path: Path, cause: Exception) -> StorageError:
-        code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+        code = error_code(cause)
         if code == sqlite3.SQLITE_NOTADB:
             return StorageError(f"{path} is not a cars-edge {self.name}, or is damaged. It was left as it is.")
         if code == sqlite3.SQLITE_BUSY:
@@ -72,6 +77,11 @@ class Format(NamedTuple):
         return StorageError(f"The {self.name} {path} is damaged: {cause}. {self.remedy}")
 
 
+def error_code(error: Exception) -> int:
+    """SQLite's primary result code, or 0 for an error that is not SQLite's."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
 def connect(path: Path, mode: str) -> sqlite3.Connection:
     """Open a file that exists. The caller starts transactions, and keeps threads apart."""
     return sqlite3.connect(
@@ -85,6 +95,10 @@ def connect(path: Path, mode: str) -> sqlite3.Connection:
 
 def pragma(db: sqlite3.Connection, name: str) -> int:
     return int(db.execute(f"PRAGMA {name}").fetchone()[0])
+
+
+def _schema(db: sqlite3.Connection) -> set[str]:
+    return {sql for (sql,) in db.execute("SELECT sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_stat*'")}
 
 
 def check_pages(db: sqlite3.Connection) -> None:
@@ -114,6 +128,7 @@ class Directory:
 
     def __init__(self, db: sqlite3.Connection, table: str) -> None:
         self._db, self._table = db, table
+        self._last_read = (b"", b"", b"")  # spares `put` the search that `get` has just made
 
     def fill(self, entries: dict[bytes, bytes]) -> None:
         """Write the first rows of a new table."""
@@ -123,12 +138,12 @@ class Directory:
         self._write(*zip([_FIRST_KEY, *stored], [*stored, _AFTER_LAST_KEY], [b"", *values], strict=True))
 
     def get(self, key: bytes) -> bytes | None:
-        found, _, value = self._at_or_before(_KEY_PREFIX + key)
+        found, _, value = self._last_read = self._at_or_before(_KEY_PREFIX + key)
         return value if found == _KEY_PREFIX + key else None
 
     def put(self, key: bytes, value: bytes) -> None:
         key = _KEY_PREFIX + key
-        found, following, found_value = self._at_or_before(key)
+        found, following, found_value = self._last_read if self._last_read[0] == key else self._at_or_before(key)
         if found != key:
             self._write((found, key, found_value))
         self._write((key, following, value))
@@ -164,10 +179,10 @@ class Directory:
         return found, following, value
 
     def _write(self, *rows: tuple[bytes, bytes, bytes]) -> None:
-        self._db.executemany(
-            f"INSERT OR REPLACE INTO {self._table} VALUES (?, ?, ?, ?)",
-            ((key, following, value, checksum(self._link(key, following), value)) for key, following, value in rows),
-        )
+        self._last_read = (b"", b"", b"")
+        for key, following, value in rows:
+            row = (key, following, value, checksum(self._link(key, following), value))
+            self._db.execute(f"INSERT OR REPLACE INTO {self._table} VALUES (?, ?, ?, ?)", row)
 
     def _verified(self, row: tuple[object, ...] | None) -> tuple[bytes, bytes, bytes]:
         key, following, value, stored_checksum = row or (None,) * 4

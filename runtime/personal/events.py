@@ -1,5 +1,6 @@
 """One thing a person did, as it is stored: by ID and label, so that it outlives a model."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping
 from operator import attrgetter
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 
 FEEDBACK, SKIP, LOG = KINDS = ("feedback", "skip", "log")
 LOG_ROW_ID = "row-"  # how a log row's derived ID starts; by itself it stands for one that is not derived yet
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 
 
 class Scale(NamedTuple):
@@ -101,3 +103,16 @@ def numbered_id(number: int) -> str:
 
 def new_id() -> str:
     return numbered_id(int.from_bytes(os.urandom(8)) >> 1 or 1)
+
+
+def as_record(value: object) -> bytes:
+    """Compact JSON, as the files store it. An event becomes the list of its fields."""
+    return _ENCODER.encode(value).encode()
+
+
+def events_in(record: bytes) -> list[Event]:
+    """Read a stored list of events."""
+    return [
+        Event(item, labels, rating, scale and Scale(*scale), *rest)
+        for item, labels, rating, scale, *rest in json.loads(record)
+    ]

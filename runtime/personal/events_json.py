@@ -1,12 +1,13 @@
 """An event as JSON values: what `history` returns and `add_history` takes, in every language."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta, timezone
+from itertools import islice
 from typing import Any
 
 from runtime.arguments import as_event_id, as_number
 from runtime.errors import InputError
-from runtime.limits import MAX_DIMENSIONS
+from runtime.limits import MAX_DIMENSIONS, MAX_ITEMS_PER_REQUEST
 from runtime.personal.events import FEEDBACK, KINDS, SKIP, Event, Scale, microseconds
 from runtime.text import as_id
 
@@ -59,6 +60,19 @@ def event_from_json(described: object) -> Event:
         order=order,
         id=as_event_id(fields["id"]),
     )
+
+
+def events_from_json(described: object) -> list[Event]:
+    if isinstance(described, str | bytes | Mapping) or not isinstance(described, Iterable):
+        raise InputError("The events must be a list, as `history` returns it.")
+    if len(listed := list(islice(described, MAX_ITEMS_PER_REQUEST + 1))) > MAX_ITEMS_PER_REQUEST:
+        raise InputError(f"There are more than {MAX_ITEMS_PER_REQUEST:,} events, which is the limit.")
+    events: list[Event] = []
+    try:
+        events.extend(map(event_from_json, listed))
+    except InputError as error:
+        raise InputError(f"Event {len(events) + 1}: {error} Nothing was added.") from None
+    return events
 
 
 def time_as_text(time_s: float | None, offset_s: int | None) -> str | None:

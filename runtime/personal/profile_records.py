@@ -4,113 +4,220 @@ import json
 import os
 import sqlite3
 from binascii import crc32
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from runtime.context import Place
+from runtime.errors import InputError
+from runtime.limits import MAX_PLACES_PER_USER
 from runtime.personal.database import DamageError, Directory, checksum, verified
-from runtime.personal.old_events import Event
+from runtime.personal.events import SKIP, Event, as_record, events_in, history_order
+from runtime.personal.tombstones import Tombstones
+from runtime.text import label_key
 
-_SALT_KEY = b""
-_SALT_BYTES = 16
+EVENTS, SKIPS, UNDONE = RUNS = range(3)  # of an undone event, only the ID and the order stay
 
 
-def random_id() -> int:
-    """Positive and under 2**63."""
-    return int.from_bytes(os.urandom(8)) >> 1 or 1
+class Cursor(NamedTuple):
+    """Tells one state of a user's history from every other."""
+
+    counts: tuple[int, ...]  # of each run
+    digest: int  # the sum of the records' checksums
+    forgotten_order: int | None
 
 
 def stored_users(db: sqlite3.Connection) -> list[str]:
     return [key.decode() for key, _ in Directory(db, "people").entries()]
 
 
-class Person:
-    """Events are numbered from 0 under a random history ID, which changes whenever they are not just added to."""
+class UserRecords:
+    """Each run is numbered from 0, so a missing record shows. Events and skips are numbered in history order."""
 
     def __init__(self, db: sqlite3.Connection, user: str) -> None:
-        self._db, self._key = db, user.encode()
+        self._db, self.user = db, user
         self._people = Directory(db, "people")
-        stored = self._people.get(self._key)
-        history, event_count, items_checksum, places = json.loads(stored or b"[0,0,0,[]]")
-        self.history: int = history
-        self.event_count: int = event_count
-        self._items_checksum: int = items_checksum
-        self.places = tuple(Place(*place) for place in places)
+        stored = self._people.get(user.encode())
+        fields: list[Any] = json.loads(stored.decode()) if stored else _nothing_stored(Tombstones(db).order(user))
+        self._history: int = fields[0]  # a random number that stands for the user in the other tables
+        self.counts: list[int] = fields[1]
+        self._digest: int = fields[2]
+        self._items_checksum: int = fields[3]
+        self._dislike_count: int = fields[4]
+        self.latest_order: int = fields[5]
+        self.forgotten_order: int | None = fields[6]
+        self.places_order: int = fields[7]  # when a place was last set
+        self.places = tuple(map(Place._make, fields[8]))
 
-    def events(self, start: int = 0) -> list[Event]:
-        rows = self._db.execute(
-            "SELECT event, checksum FROM events WHERE history = ? AND number >= ? ORDER BY number",
-            (self.history, start),
-        )
-        records = [verified(self._address(number), *row) for number, row in enumerate(rows, start)]
-        if start + len(records) != self.event_count:
+    @property
+    def cursor(self) -> Cursor:
+        return Cursor(tuple(self.counts), self._digest, self.forgotten_order)
+
+    def read(self, run: int, start: int = 0) -> list[Event]:
+        return self._read(run, max(start, 0))[0]
+
+    def latest(self, run: int, limit: int) -> list[Event]:
+        return self.read(run, self.counts[run] - limit)
+
+    def whole(self) -> list[Event]:
+        return sorted(self.read(EVENTS) + self.read(SKIPS), key=history_order)
+
+    def since(self, cursor: Cursor, limit: int) -> list[Event] | None:
+        """The events and skips appended since `cursor`. None if over `limit`, or if anything else changed."""
+        if cursor == self.cursor:
+            return []
+        if (cursor.counts[UNDONE], cursor.forgotten_order) != (self.counts[UNDONE], self.forgotten_order):
+            return None
+        if not all(0 <= self.counts[run] - cursor.counts[run] <= limit for run in (EVENTS, SKIPS)):
+            return None
+        events, events_digest = self._read(EVENTS, cursor.counts[EVENTS])
+        skips, skips_digest = self._read(SKIPS, cursor.counts[SKIPS])
+        if cursor.digest + events_digest + skips_digest != self._digest:
+            return None
+        return sorted(events + skips, key=history_order)
+
+    def dislikes(self) -> list[Event]:
+        """Every event that is a dislike, or may be one because its scale is not known."""
+        found = self._select(EVENTS, "dislike", index="INDEXED BY dislikes")[0] if self._dislike_count else []
+        if len(found) != self._dislike_count:
             raise DamageError("an event is missing")
-        return list(map(Event._make, json.loads(b"[%b]" % b",".join(records))))
+        return found
+
+    def on_items(self, items: Iterable[str]) -> list[Event]:
+        wanted = as_record([item.encode().hex().upper() for item in items]).decode()
+        return self._select(EVENTS, "hex(item) IN (SELECT value FROM json_each(?))", wanted)[0]
 
     def items(self) -> list[str]:
-        rows = self._db.execute("SELECT CAST(item AS BLOB) FROM items WHERE history = ?", (self.history,))
+        rows = self._db.execute("SELECT CAST(item AS BLOB) FROM items WHERE history = ?", (self._history,))
         items = [item or b"" for (item,) in rows]
         if sum(map(_item_checksum, items)) != self._items_checksum:
             raise DamageError("a user's items do not match their checksum")
         return [item.decode() for item in items]
 
-    def append(self, events: Iterable[Event]) -> None:
-        self.history = self.history or random_id()
-        for event in events:
-            record, item = _encode(event._replace(conditions=dict(event.conditions))), event.item.encode()
-            self._db.execute(
-                "INSERT INTO events VALUES (?, ?, ?, ?)",
-                (self.history, self.event_count, record, checksum(self._address(self.event_count), record)),
-            )
-            self.event_count += 1
-            if self._db.execute("INSERT OR IGNORE INTO items VALUES (?, ?)", (self.history, item)).rowcount:
+    def find(self, event_id: str) -> tuple[int, int] | None:
+        """The run and number of the record with this ID."""
+        query = "SELECT run, number FROM records INDEXED BY ids WHERE history = ? AND id = ?"
+        found: tuple[int, int] | None = self._db.execute(query, (self._history, event_id.encode())).fetchone()
+        return found
+
+    def add(self, events: Sequence[Event]) -> None:
+        """Put events with new IDs in their places. Only the records after the earliest of them are rewritten."""
+        for run in (EVENTS, SKIPS):
+            if new := [event for event in events if (event.kind == SKIP) == (run == SKIPS)]:
+                earliest, moved = min(map(history_order, new)), 1
+                while moved < self.counts[run] and history_order(self.latest(run, moved)[0]) > earliest:
+                    moved *= 2
+                for event in sorted(self._cut(run, self.counts[run] - moved) + new, key=history_order):
+                    self.append(event)
+
+    def append(self, event: Event) -> None:
+        """Add an event with a new ID that sorts after the others."""
+        self._insert(SKIPS if event.kind == SKIP else EVENTS, event)
+        self.latest_order = max(self.latest_order, event.order)
+        if event.kind != SKIP:
+            item = event.item.encode()
+            if self._db.execute("INSERT OR IGNORE INTO items VALUES (?, ?)", (self._history, item)).rowcount:
                 self._items_checksum += _item_checksum(item)
 
-    def clear_events(self) -> None:
-        for table in ("events", "items"):
-            self._db.execute(f"DELETE FROM {table} WHERE history = ?", (self.history,))
-        self.history = self.event_count = self._items_checksum = 0
+    def undo(self, event_id: str, order: int) -> None:
+        """Remove the event if it is here, and keep its ID so that it cannot return. `order` is for one that is not."""
+        if found := self.find(event_id):
+            if found[0] == UNDONE:
+                return
+            undone, *later = self._cut(*found)
+            for event in later:
+                self._insert(found[0], event)
+            order = undone.order
+            self.latest_order = max((each.order for run in (EVENTS, SKIPS) for each in self.latest(run, 1)), default=0)
+            self._drop_if_unused(undone.item.encode())
+        self._insert(UNDONE, Event("", {}, order=order, id=event_id))
+
+    def set_places(self, places: Iterable[Place], order: int) -> None:
+        """Add places, in place of any with the same names."""
+        by_name = {label_key(name): Place(name, *map(float, numbers)) for name, *numbers in (*self.places, *places)}
+        if len(by_name) > MAX_PLACES_PER_USER:
+            raise InputError(f"A user can have at most {MAX_PLACES_PER_USER:,} places.")
+        self.places = tuple(by_name.values())
+        self.places_order = max(self.places_order, order, (self.forgotten_order or 0) + 1)
+
+    def erase_up_to(self, order: int) -> None:
+        """Apply a tombstone."""
+        events, undone = self.whole(), self.read(UNDONE)
+        for table in ("records", "items"):
+            self._db.execute(f"DELETE FROM {table} WHERE history = ?", (self._history,))
+        self.counts = [0, 0, 0]
+        self._digest = self._items_checksum = self._dislike_count = self.latest_order = 0
+        self.forgotten_order = order
+        self.add([event for event in events if event.order > order])
+        for mark in undone:
+            if mark.order > order:
+                self.undo(mark.id, mark.order)
+        if self.places_order <= order:
+            self.places = ()
 
     def save(self) -> None:
-        if self.event_count or self.places:
-            self._people.put(self._key, _encode([self.history, self.event_count, self._items_checksum, self.places]))
-        else:
-            self._people.delete(self._key)
+        if not any(self.counts) and not self.places:
+            self._people.delete(self.user.encode())
+            return
+        sums = [self._history, self.counts, self._digest, self._items_checksum, self._dislike_count]
+        orders = [self.latest_order, self.forgotten_order, self.places_order]
+        self._people.put(self.user.encode(), as_record([*sums, *orders, self.places]))
 
-    def _address(self, number: int) -> bytes:
-        return b"%d,%d," % (self.history, number)
+    def _insert(self, run: int, event: Event) -> None:
+        self._history = self._history or int.from_bytes(os.urandom(8)) >> 1 or 1
+        number, record, dislike = self.counts[run], as_record(event), _may_be_dislike(event)
+        summed = checksum(self._address(run, number), record)
+        self._db.execute(
+            "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (self._history, run, number, event.id.encode(), event.item.encode(), dislike, record, summed),
+        )
+        self.counts[run] += 1
+        self._digest += summed
+        self._dislike_count += dislike
+
+    def _cut(self, run: int, start: int) -> list[Event]:
+        """Remove and return the run's records from number `start` on. Their items stay listed."""
+        start = max(start, 0)
+        events, digest = self._read(run, start)
+        self._db.execute(
+            "DELETE FROM records WHERE history = ? AND run = ? AND number >= ?", (self._history, run, start)
+        )
+        self.counts[run] = start
+        self._digest -= digest
+        self._dislike_count -= sum(map(_may_be_dislike, events))
+        return events
+
+    def _drop_if_unused(self, item: bytes) -> None:
+        used = "SELECT 1 FROM records WHERE history = :history AND run = :run AND item = :item"
+        query = f"DELETE FROM items WHERE history = :history AND item = :item AND NOT EXISTS ({used})"
+        if self._db.execute(query, {"history": self._history, "run": EVENTS, "item": item}).rowcount:
+            self._items_checksum -= _item_checksum(item)
+
+    def _read(self, run: int, start: int) -> tuple[list[Event], int]:
+        events, digest = self._select(run, "number >= ?", start) if self.counts[run] else ([], 0)
+        if start + len(events) != self.counts[run]:
+            raise DamageError("an event is missing")
+        return events, digest
+
+    def _select(self, run: int, condition: str, *values: object, index: str = "") -> tuple[list[Event], int]:
+        """The events, and the sum of their checksums."""
+        query = f"SELECT number, event, checksum FROM records {index} WHERE history = ? AND run = ? AND {condition}"
+        rows = self._db.execute(f"{query} ORDER BY number", (self._history, run, *values)).fetchall()
+        if not all(type(row[0]) is int for row in rows):
+            raise DamageError("a record has no number")
+        records = [verified(self._address(run, number), record, summed) for number, record, summed in rows]
+        return events_in(b"[%b]" % b",".join(records)), sum(row[2] for row in rows)
+
+    def _address(self, run: int, number: int) -> bytes:
+        return b"%d,%d,%d," % (self._history, run, number)
 
 
-class Tombstones:
-    """Who was forgotten, and when. Each is filed under a salted hash, so the file cannot list their IDs."""
-
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._directory = Directory(db, "tombstones")
-        self._salt = self._directory.get(_SALT_KEY)
-
-    def time_s(self, user: str) -> float | None:
-        stored = self._salt and self._directory.get(_digest(self._salt, user))
-        return float(stored) if stored else None
-
-    def add(self, user: str, time_s: float) -> None:
-        if self._salt is None:
-            self._salt = os.urandom(_SALT_BYTES)
-            self._directory.put(_SALT_KEY, self._salt)
-        self._directory.put(_digest(self._salt, user), _encode(max(time_s, self.time_s(user) or 0.0)))
-
-    def count(self) -> int:
-        return sum(key != _SALT_KEY for key, _ in self._directory.entries())
+def _nothing_stored(forgotten_order: int | None) -> list[Any]:
+    return [0, [0, 0, 0], 0, 0, 0, 0, forgotten_order, 0, []]
 
 
-def _digest(salt: bytes, user: str) -> bytes:
-    from hashlib import sha256
-
-    return sha256(salt + user.encode()).digest()
+def _may_be_dislike(event: Event) -> bool:
+    return event.rating is not None and (event.scale is None or event.is_dislike)
 
 
 def _item_checksum(item: bytes) -> int:
     return crc32(item) + 1  # the empty ID counts too
-
-
-def _encode(value: Any) -> bytes:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()

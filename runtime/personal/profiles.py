@@ -1,178 +1,192 @@
 """What this device has learned: each user's feedback and personal places, and who asked to be forgotten."""
 
-import heapq
 import os
+import sqlite3
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from runtime.context import Place
-from runtime.errors import InputError
-from runtime.limits import MAX_PLACES_PER_USER
-from runtime.personal.database import check_pages
-from runtime.personal.old_events import Event
-from runtime.personal.profile_records import Person, Tombstones, random_id, stored_users
+from runtime.files import replacing
+from runtime.personal.database import check_pages, connect
+from runtime.personal.events import Event, Scale, microseconds, next_order
+from runtime.personal.profile_records import UNDONE, Cursor, UserRecords, stored_users
 from runtime.personal.profiles_file import ProfilesFile
+from runtime.personal.tombstones import Tombstones
 from runtime.text import label_key
-
-
-class Cursor(NamedTuple):
-    history: int = 0
-    event_count: int = 0
-    last_event_id: int = 0  # tells a restored copy that has grown again from the history that was seen
-    forgotten: bool = False
-
-
-class Changes(NamedTuple):
-    cursor: Cursor
-    events: list[Event]  # oldest first
-    reset: bool  # True: `events` replaces what the cursor had seen; False: it adds to it
-    forgotten: bool  # the user's entry in a users file must be ignored
-    places: tuple[Place, ...]
 
 
 class Profile(NamedTuple):
     """Everything stored about one user."""
 
-    events: list[Event]
+    events: list[Event]  # skips too
     places: tuple[Place, ...] = ()
-    forgotten_at_s: float | None = None
+    forgotten_order: int | None = None
+    undone: Sequence[Event] = ()  # only their IDs and orders
+
+
+class Added(NamedTuple):
+    events: list[Event]  # as stored, with their orders
+    before: Cursor
+    after: Cursor
 
 
 class Merged(NamedTuple):
     added: int
-    known: int
+    known: int  # there already, or undone
     erased: int  # older than their user's request to be forgotten
 
 
 class Profiles:
-    """Safe to share between threads and processes. The file is made at the first write."""
+    """Safe to share between threads and processes. The file is made at the first write.
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._file = ProfilesFile(Path(path))
-        self.path = self._file.path
-        self.version = self._file.version  # bound directly: it runs on every request
+    `scale` is the one that ratings stored by version 1 were given on.
+    """
 
-    def changes(self, user: str, cursor: Cursor | None = None, *, limit: int) -> Changes:
-        """The user's events since `cursor`, or else the latest `limit` of them."""
-        with self._file.reading() as db:
-            if db is None:
-                return Changes(Cursor(), [], cursor != Cursor(), False, ())
-            person, forgotten = Person(db, user), Tombstones(db).time_s(user) is not None
-            count = person.event_count
-            reset = True
-            if cursor and (cursor.history, cursor.forgotten) == (person.history, forgotten):
-                new = count - cursor.event_count
-                if 0 <= new <= limit:
-                    events = person.events(max(cursor.event_count - 1, 0))
-                    reset = count > 0 and events[0].id != cursor.last_event_id
-            if reset:
-                new = min(count, limit)
-                events = person.events(max(count - limit - 1, 0))
-            now = Cursor(person.history, count, events[-1].id if events else 0, forgotten)
-            return Changes(now, events[len(events) - new :], reset, forgotten, person.places)
+    def __init__(self, path: str | os.PathLike[str], scale: Scale | None = None) -> None:
+        self.file = ProfilesFile(Path(path), scale)
+        self.path = self.file.path
+        self.version = self.file.version  # bound directly: it runs on every request
 
-    def items(self, user: str) -> list[str]:
-        """Every distinct item of the whole history."""
-        with self._file.reading() as db:
-            return [] if db is None else Person(db, user).items()
+    @contextmanager
+    def records(self, user: str) -> Iterator[UserRecords]:
+        """One consistent view of a user, for reading."""
+        with self.file.reading() as db:
+            yield UserRecords(db, user)
 
     def users(self) -> list[str]:
-        """Everyone with events or places."""
-        with self._file.reading() as db:
-            return [] if db is None else stored_users(db)
+        """Everyone with events, places or something undone."""
+        with self.file.reading() as db:
+            return stored_users(db)
 
     def read(self, user: str) -> Profile:
-        with self._file.reading() as db:
-            if db is None:
-                return Profile([])
-            person = Person(db, user)
-            return Profile(person.events(), person.places, Tombstones(db).time_s(user))
+        with self.records(user) as records:
+            return self._profile(records)
 
-    def add(self, user: str, item: str, conditions: Mapping[str, str], rating: float | None) -> None:
-        with self._file.writing() as db:
-            person = Person(db, user)
-            person.append(
-                [Event(item, conditions, None if rating is None else float(rating), 1.0, _now(), random_id())]
-            )
-            person.save()
+    def add(self, user: str, events: Sequence[Event], *, after_order: int = 0, new_ids: bool = False) -> Added:
+        """Store events that have just happened, after the user's others and after `after_order`.
+
+        One whose ID is known is left out. `new_ids` says that none can be.
+        """
+        with self.file.writing() as db:
+            records, stored = UserRecords(db, user), []
+            before = records.cursor
+            for event in events:
+                if new_ids or not records.find(event.id):
+                    latest_order = max(after_order, records.latest_order, records.forgotten_order or 0)
+                    stored.append(event._replace(order=next_order(event.time_s, latest_order)))
+                    records.append(stored[-1])
+            records.save()
+        return Added(stored, before, records.cursor)
+
+    def undo(self, user: str, event_id: str) -> None:
+        with self.file.writing() as db:
+            records = UserRecords(db, user)
+            records.undo(event_id, next_order(time.time(), records.forgotten_order or 0))
+            records.save()
 
     def merge(self, profiles: Mapping[str, Profile]) -> Merged:
-        """Add what another profiles file held, all or nothing. Events are told apart by their IDs."""
-        added = known = erased = 0
-        with self._file.writing() as db:
-            tombstones = Tombstones(db)
+        """Add what another copy held, all or nothing. Events are told apart by their IDs."""
+        outcomes = []
+        with self.file.writing() as db:
             for user, profile in profiles.items():
-                person, forgotten_at_s = Person(db, user), tombstones.time_s(user)
-                stored = person.events()
-                new = {event.id: event for event in profile.events}
-                for event in stored:
-                    new.pop(event.id, None)
-                kept = [event for event in new.values() if forgotten_at_s is None or _time_s(event) > forgotten_at_s]
-                added += len(kept)
-                known += len(profile.events) - len(new)
-                erased += len(new) - len(kept)
-                if kept:
-                    person.clear_events()
-                    person.append(heapq.merge(stored, sorted(kept, key=_time_s), key=_time_s))
-                person.places = _with_places(person.places, profile.places)
-                person.save()
-                if profile.forgotten_at_s is not None:
-                    tombstones.add(user, profile.forgotten_at_s)
-        return Merged(added, known, erased)
+                if profile.forgotten_order is not None:
+                    Tombstones(db).add(user, profile.forgotten_order)
+                    _apply_tombstone(db, user)
+                outcomes.append(self._merge(UserRecords(db, user), profile, microseconds(time.time())))
+        return _total(outcomes)
+
+    def backup(self, path: Path) -> None:
+        """Write a checked copy of the whole file as it is at one moment."""
+        with replacing(path, personal=True) as draft, self.file.reading() as db, closing(connect(draft, "rw")) as copy:
+            _check(db)
+            db.backup(copy)
+
+    def restore(self, backup: "Profiles") -> Merged:
+        """Merge a backup, all or nothing. Whatever either file has forgotten or undone stays so."""
+        backup.check()  # first, so that its damage is not laid to this file
+        outcomes = []
+        with backup.file.reading() as saved, self.file.writing(scrub=True) as db:
+            Tombstones(db).add_all(Tombstones(saved))
+            for user in stored_users(db):
+                _apply_tombstone(db, user)
+            for user in stored_users(saved):
+                records = UserRecords(saved, user)
+                outcomes.append(self._merge(UserRecords(db, user), self._profile(records), records.places_order))
+        return _total(outcomes)
 
     def set_place(self, user: str, place: Place) -> None:
-        with self._file.writing() as db:
-            person = Person(db, user)
-            person.places = _with_places(person.places, [place])
-            person.save()
+        with self.file.writing() as db:
+            records = UserRecords(db, user)
+            records.set_places([place], microseconds(time.time()))
+            records.save()
 
     def remove_place(self, user: str, name: str) -> None:
-        with self._file.writing(scrub=True) as db:
-            person = Person(db, user)
-            person.places = tuple(place for place in person.places if label_key(place.name) != label_key(name))
-            person.save()
+        with self.file.writing(scrub=True) as db:
+            records = UserRecords(db, user)
+            records.places = tuple(place for place in records.places if label_key(place.name) != label_key(name))
+            records.save()
 
     def forget(self, user: str) -> Profile:
         """Erase and return the user's events and places. Their entry in any users file is ignored from now on."""
-        with self._file.writing(scrub=True) as db:
-            person = Person(db, user)
-            erased = Profile(person.events(), person.places)
+        with self.file.writing(scrub=True) as db:
+            records = UserRecords(db, user)
+            erased = self._profile(records)
             # The clock may have been set back, and no erased event may return with an import.
-            Tombstones(db).add(user, max([_now(), *map(_time_s, erased.events)]))
-            person.clear_events()
-            person.places = ()
-            person.save()
+            orders = [records.latest_order, records.places_order, *(mark.order for mark in erased.undone)]
+            Tombstones(db).add(user, next_order(time.time(), max(records.forgotten_order or 0, *orders)))
+            _apply_tombstone(db, user)
         return erased
 
     def check(self) -> tuple[int, int, int]:
         """Verify every page and record. Returns the numbers of users, events and forgotten users."""
-        with self._file.reading() as db:
-            if db is None:
-                return 0, 0, 0
-            check_pages(db)
-            users, events = stored_users(db), 0
-            for user in users:
-                person = Person(db, user)
-                person.items()
-                events += len(person.events())
-            return len(users), events, Tombstones(db).count()
+        with self.file.reading() as db:
+            return _check(db)
 
     def close(self) -> None:
-        self._file.close()
+        self.file.close()
+
+    def _profile(self, records: UserRecords) -> Profile:
+        events = [event.with_scale(self.file.scale) for event in records.whole()]
+        return Profile(events, records.places, records.forgotten_order, records.read(UNDONE))
+
+    def _merge(self, records: UserRecords, profile: Profile, places_order: int) -> Merged:
+        def is_erased(order: int) -> bool:
+            return records.forgotten_order is not None and order <= records.forgotten_order
+
+        for mark in profile.undone:
+            if not is_erased(mark.order):
+                records.undo(mark.id, mark.order)
+        new = {event.id: event for event in reversed(profile.events) if not records.find(event.id)}
+        kept = [event.with_scale(self.file.scale) for event in new.values() if not is_erased(event.order)]
+        records.add(kept)
+        if profile.places and not is_erased(places_order):
+            own = records.places if records.places_order > places_order else ()
+            records.set_places([*profile.places, *own], places_order)
+        records.save()
+        return Merged(len(kept), len(profile.events) - len(new), len(new) - len(kept))
 
 
-def _now() -> float:
-    return round(time.time(), 6)  # what an exported time keeps
+def _apply_tombstone(db: sqlite3.Connection, user: str) -> None:
+    records, order = UserRecords(db, user), Tombstones(db).order(user)
+    if order is not None and order != records.forgotten_order:
+        records.erase_up_to(order)
+        records.save()
 
 
-def _time_s(event: Event) -> float:
-    return event.time_s or 0.0
+def _check(db: sqlite3.Connection) -> tuple[int, int, int]:
+    check_pages(db)
+    users, events = stored_users(db), 0
+    for user in users:
+        records = UserRecords(db, user)
+        records.items()
+        records.dislikes()
+        records.read(UNDONE)
+        events += len(records.whole())
+    return len(users), events, len(Tombstones(db).entries())
 
 
-def _with_places(places: Iterable[Place], new: Iterable[Place]) -> tuple[Place, ...]:
-    by_name = {label_key(name): Place(name, *map(float, numbers)) for name, *numbers in (*places, *new)}
-    if len(by_name) > MAX_PLACES_PER_USER:
-        raise InputError(f"A user can have at most {MAX_PLACES_PER_USER:,} places.")
-    return tuple(by_name.values())
+def _total(outcomes: list[Merged]) -> Merged:
+    return Merged._make(map(sum, zip(Merged(0, 0, 0), *outcomes, strict=True)))

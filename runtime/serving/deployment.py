@@ -10,7 +10,7 @@ from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
-from runtime.bundle.manifest import MANIFEST
+from runtime.bundle.manifest import MANIFEST, first_scale
 from runtime.bundle.opened import Bundle
 from runtime.bundle.paths import CURRENT, find_bundle, users_path
 from runtime.bundle.private import private_copy, remove_closed_copies
@@ -134,7 +134,7 @@ class Deployment:
             users = None
             if (path := users_path(self._folder)).exists():
                 with private_copy(path) as copy:
-                    users = UsersFile(path, copy)
+                    users = UsersFile(path, copy, first_scale(bundle.manifest))
         except OSError as error:
             raise StorageError(f"The bundle {self._folder} cannot be read: {error}.") from None
         people = People(bundle, self._profiles, users)

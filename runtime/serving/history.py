@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runtime.bundle.opened import Bundle
-from runtime.personal.old_events import Event
+from runtime.personal.events import FEEDBACK, Event, Scale
 
 Rows = NDArray[np.int64]
 
@@ -22,24 +22,26 @@ class History(NamedTuple):
     @classmethod
     def of(cls, events: Sequence[Event], bundle: Bundle) -> "History":
         """An event on an item that this bundle lacks is left out; it counts again if the item returns."""
-        row_of, encoded = bundle.catalogue.row, {}
+        row_of, encoded, scale = bundle.catalogue.row, {}, Scale.of(bundle.manifest["scale"])
         rows, conditions, figures = list[int](), list[int](), list[float]()
         for event in events:
             if (row := row_of[event.item]) >= 0:
-                situation = id(event.conditions)  # stored events of one situation share their mapping
+                situation = id(event.labels)  # stored events of one situation share their mapping
                 if situation not in encoded:
-                    encoded[situation] = bundle.context.encode(event.conditions)
+                    encoded[situation] = bundle.context.encode(event.labels)
                 rows.append(row)
                 conditions += encoded[situation]
-                figures += (np.nan if event.rating is None else event.rating, max(event.uses, 1), event.id != 0)
+                rating = event.rating if event.scale == scale else event.rating_on(scale)
+                figures += (np.nan if rating is None else rating, max(event.uses, 1), event.kind == FEEDBACK)
         return cls(
             np.array(rows, np.int64),
             np.array(conditions, np.int32).reshape(len(rows), len(bundle.context.dimensions)).T,
             np.array(figures, np.float32).reshape(-1, 3).T,
         )
 
-    def then(self, later: "History", limit: int) -> "History":
-        return History._make(np.concatenate((self[part], later[part]), -1)[..., -limit:] for part in range(3))
+    def then(self, later: "History", dropped: int) -> "History":
+        """Both histories, without the oldest `dropped` events."""
+        return History._make(np.concatenate((self[part], later[part]), -1)[..., dropped:] for part in range(3))
 
     def take(self, events: Any) -> "History":
         return History._make(part[..., events] for part in self)

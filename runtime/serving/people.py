@@ -1,62 +1,102 @@
 """Each user's state under one bundle, cached until their history changes in any process."""
 
-import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from runtime.bundle.manifest import first_scale
 from runtime.bundle.opened import Bundle
 from runtime.context import Place
 from runtime.errors import StorageError
-from runtime.personal.profiles import Changes, Profiles
-from runtime.personal.users_file import UserEntry, UsersFile
-from runtime.serving.history import History, Rows
+from runtime.limits import LIVE_SKIPS
+from runtime.personal.events import SKIP, Event, history_order
+from runtime.personal.histories import Histories
+from runtime.personal.profile_records import Cursor
+from runtime.personal.profiles import Profiles
+from runtime.personal.users_file import UsersFile
+from runtime.serving.history import Rows
 from runtime.serving.ranking import Ranker
+from runtime.serving.refusals import Refusals, dislikes_after, skips_after
 
 CACHE_BYTES = 48 * 2**20  # a ceiling: each user is counted as if all of their usual requests were bound
-ENTRY_BYTES, PLACE_BYTES = 1_500, 250
+ENTRY_BYTES, PLACE_BYTES, ID_BYTES = 1_500, 250, 150
 
 
+@dataclass(slots=True)
 class Person:
-    __slots__ = ("bytes", "cursor", "places", "ranker", "seen", "version", "window_full")
-
-    def __init__(self, ranker: Ranker, changes: Changes, version: int, window_full: bool) -> None:
-        self.ranker, self.cursor, self.version = ranker, changes.cursor, version
-        self.places: tuple[Place, ...] = changes.places
-        self.window_full = window_full  # older events than the ranker's may exist
-        self.seen: Rows | None = None if window_full else ranker.met
-        self.bytes = 0  # as last counted into the cache
+    ranker: Ranker
+    refusals: Refusals | None
+    places: tuple[Place, ...]
+    cursor: Cursor
+    latest_order: int
+    event_count: int  # without skips; it may stop short once it has passed the window
+    seen: Rows | None = None  # like `trained_ids`, found when first needed
+    trained_ids: frozenset[str] | None = None
+    era: int = 0  # the last in which this was known to be current
+    bytes: int = 0  # as last counted into the cache
 
 
 class People:
+    """A new era starts whenever anything but `record` has changed the profiles. Each user is then checked once."""
+
     def __init__(self, bundle: Bundle, profiles: Profiles, users: UsersFile | None) -> None:
         self.bundle, self._profiles, self._users = bundle, profiles, users
+        profiles.file.scale = profiles.file.scale or first_scale(bundle.manifest)
+        self.histories = Histories(profiles, users)
         self._window: int = bundle.manifest["state_events"]
+        self._has_rows = users is not None and users.stamp == bundle.manifest["stamp"]
         self._newcomer: Ranker | None = None
         self._cache: dict[str, Person] = {}
         self._cached_bytes = 0
-        self._lock = threading.Lock()
+        self._lock = profiles.file.lock  # so no write comes between reading a user and keeping them
+        self._version = self._era = -1
         self._closed = False
 
     def get(self, user: str) -> Person:
-        version, person = self._profiles.version(), self._cache.get(user)
-        if person is None or person.version != version:
+        if self._profiles.version() == self._version and (person := self._cache.get(user)) and person.era == self._era:
+            return person
+        with self._lock:
             if self._closed:
                 raise StorageError("This recommender has been closed.")
-            person = self._catch_up(user, person, version)
-            self._keep(user, person)
-        return person
+            if (version := self._profiles.version()) != self._version:
+                self._era += 1
+                self._version = version
+            person = self._cache.get(user)
+            if person is None or person.era != self._era:
+                self._keep(user, person := self._caught_up(user, person) or self._read(user))
+            return person
+
+    def record(self, user: str, person: Person, events: Sequence[Event], *, new_ids: bool) -> None:
+        """Store what has just happened, and fold it in, so that the user's next request only ranks."""
+        with self._lock:
+            if not new_ids:
+                if person.trained_ids is None:
+                    person.trained_ids = self.histories.trained_ids(user, person.cursor)
+                events = [event for event in events if event.id not in person.trained_ids]
+            added = self._profiles.add(user, events, after_order=person.latest_order, new_ids=new_ids)
+            is_only_change = self._profiles.file.known_version == self._version + 1
+            if is_only_change and added.before == person.cursor and self._cache.get(user) is person:
+                self._keep(user, self._then(person, added.events, added.after, person.places), person.era)
+                self._version += 1
+            else:
+                self.get(user)
 
     def seen(self, user: str, person: Person) -> Rows:
         """Every row that the user has met, however long ago."""
+        if person.event_count < self._window:
+            return person.ranker.met
         if person.seen is None:
-            trained = self._trained(user, person.cursor.forgotten, 0)
-            items = [*(trained.items if trained else ()), *self._profiles.items(user)]
-            person.seen = np.unique(np.array(self.bundle.catalogue.rows(items), np.int64))
-            self._keep(user, person)  # it has grown
+            with self._lock:
+                person.seen = np.unique(np.array(self.bundle.catalogue.rows(self.histories.items(user)), np.int64))
+                if self._cache.get(user) is person:
+                    self._keep(user, person, person.era)  # it has grown
         return person.seen
 
     def drop(self, user: str) -> None:
-        self._keep(user, None)
+        with self._lock:
+            if person := self._cache.pop(user, None):
+                self._cached_bytes -= person.bytes
 
     def close(self) -> None:
         with self._lock:
@@ -64,47 +104,46 @@ class People:
         if self._users:
             self._users.close()
 
-    def _trained(self, user: str, forgotten: bool, limit: int) -> UserEntry | None:
-        return None if forgotten or self._users is None else self._users.read(user, limit=limit)
-
-    def _catch_up(self, user: str, known: Person | None, version: int) -> Person:
-        changes = self._profiles.changes(user, known.cursor if known else None, limit=self._window)
-        if known is None or changes.reset:
-            return self._read(user, changes, version)
-        ranker, added = known.ranker, known.ranker.met[:0]
-        if changes.events:
-            later = History.of(changes.events, self.bundle)
-            ranker, added = Ranker(self.bundle, ranker.history.then(later, self._window), ranker.user_row), later.rows
-        person = Person(ranker, changes, version, known.window_full or len(ranker.history.rows) == self._window)
-        if person.seen is None and known.seen is not None:
-            person.seen = np.union1d(known.seen, added) if len(added) else known.seen
-        return person
-
-    def _read(self, user: str, changes: Changes, version: int) -> Person:
-        events, row = changes.events, None
-        window_full = len(events) == self._window
-        if self._users and (trained := self._trained(user, changes.forgotten, self._window)):
-            # Feedback that came back through retraining is in both files.
-            on_device = {event.id for event in events}
-            events = [event for event in trained.events if event.id not in on_device] + events
-            window_full = len(events) >= self._window
-            row = trained.row if self._users.stamp == self.bundle.manifest["stamp"] else None
-        if events:
-            ranker = Ranker(self.bundle, History.of(events[-self._window :], self.bundle), row)
+    def _read(self, user: str) -> Person:
+        recent = self.histories.recent(user, self._window, LIVE_SKIPS)
+        if recent.events:
+            ranker = Ranker.of(self.bundle, recent.events, recent.row if self._has_rows else None)
         else:
-            ranker = self._newcomer = self._newcomer or Ranker(self.bundle, History.of((), self.bundle))
-        return Person(ranker, changes, version, window_full)
+            ranker = self._newcomer = self._newcomer or Ranker.of(self.bundle, [])
+        with_skips = sorted(recent.skips + recent.events, key=history_order) if recent.skips else []
+        refusals = Refusals(dislikes_after(recent.on_disliked_items, {}), skips_after(with_skips, ()))
+        return Person(ranker, refusals or None, recent.places, recent.cursor, recent.latest_order, len(recent.events))
 
-    def _keep(self, user: str, person: Person | None) -> None:
-        with self._lock:
-            if earlier := self._cache.pop(user, None):
-                self._cached_bytes -= earlier.bytes
-            if person:
-                person.bytes = ENTRY_BYTES + len(user) + PLACE_BYTES * len(person.places)
-                if person.ranker is not self._newcomer:
-                    person.bytes += person.ranker.bytes + (0 if person.seen is None else person.seen.nbytes)
-                self._cache[user] = person
-                self._cached_bytes += person.bytes
-            while self._cached_bytes > CACHE_BYTES:
-                for oldest in list(self._cache)[: len(self._cache) // 8 + 1]:
-                    self._cached_bytes -= self._cache.pop(oldest).bytes
+    def _caught_up(self, user: str, known: Person | None) -> Person | None:
+        """None unless all that has changed is at the end of the history."""
+        if known is None:
+            return None
+        events, cursor, places = self.histories.since(user, known.cursor, self._window)
+        if events is None or (events and events[0].order <= known.latest_order):
+            return None
+        return self._then(known, events, cursor, places)
+
+    def _then(self, known: Person, events: list[Event], cursor: Cursor, places: tuple[Place, ...]) -> Person:
+        ranker, seen = known.ranker, known.seen
+        if met := [event for event in events if event.kind != SKIP]:
+            ranker = ranker.then(met)
+            if seen is not None:
+                rows = self.bundle.catalogue.rows(event.item for event in met)
+                seen = seen if all(row in seen for row in rows) else np.union1d(seen, rows)
+        refusals = (known.refusals or Refusals()).after(events) or None
+        latest_order = events[-1].order if events else known.latest_order
+        event_count = known.event_count + len(met)
+        return Person(ranker, refusals, places, cursor, latest_order, event_count, seen, known.trained_ids)
+
+    def _keep(self, user: str, person: Person, era: int | None = None) -> None:
+        self.drop(user)
+        person.era = self._era if era is None else era
+        person.bytes = ENTRY_BYTES + len(user) + PLACE_BYTES * len(person.places)
+        person.bytes += ID_BYTES * len(person.trained_ids or ()) + (person.refusals.bytes if person.refusals else 0)
+        if person.ranker is not self._newcomer:
+            person.bytes += person.ranker.bytes + (0 if person.seen is None else person.seen.nbytes)
+        self._cache[user] = person
+        self._cached_bytes += person.bytes
+        while self._cached_bytes > CACHE_BYTES:
+            for oldest in list(self._cache)[: len(self._cache) // 8 + 1]:
+                self.drop(oldest)

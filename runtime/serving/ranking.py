@@ -1,11 +1,14 @@
 """Answers for one user: their history is folded into a state once, and each request is then one run of a graph."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from runtime.bundle.catalogue import Mask, Remembered
 from runtime.bundle.opened import Bundle
 from runtime.graphs import Feed, Ranked, Standing
+from runtime.personal.events import Event
 from runtime.serving.history import History, Rows
 
 CHUNK = 8_192  # candidates in one run, which bounds its memory
@@ -50,6 +53,23 @@ class Ranker:
         self._has_shortlist = "scan" in bundle.graphs
         self._usual_role = "scan" if self._has_shortlist else "exact" if self._item_count <= MAX_STANDING_K else None
         self._standing: dict[tuple[int, bool], Standing] = {}
+        self._has_answered = False  # binding pays off only for a state that is asked again
+        self._in_catalogue = b""  # for each event of the window, whether it is in `history`
+
+    @classmethod
+    def of(cls, bundle: Bundle, window: Sequence[Event], user_row: NDArray[np.float32] | None = None) -> "Ranker":
+        """`window` is the user's latest `state_events` events, in history order."""
+        ranker = cls(bundle, History.of(window, bundle), user_row)
+        ranker._in_catalogue = _in_catalogue(window, bundle)
+        return ranker
+
+    def then(self, events: Sequence[Event]) -> "Ranker":
+        """The ranker of this window moved on by `events`."""
+        marks, size = self._in_catalogue + _in_catalogue(events, self.bundle), self.bundle.manifest["state_events"]
+        history = self.history.then(History.of(events, self.bundle), dropped=sum(marks[:-size]))
+        ranker = Ranker(self.bundle, history, self.user_row)
+        ranker._in_catalogue = marks[-size:]
+        return ranker
 
     def top(
         self,
@@ -84,9 +104,11 @@ class Ranker:
                 return self._in_chunks(request, k)
         if k == 0:
             return [], []
-        if plain and k <= MAX_STANDING_K and role == self._usual_role and len(self._standing) < MAX_STANDING:
+        is_usual = plain and k <= MAX_STANDING_K and role == self._usual_role
+        if is_usual and self._has_answered and len(self._standing) < MAX_STANDING:
             self._standing[k, seen is None] = standing = Standing(self.bundle.graphs[role], request, len(conditions))
             return standing.run(conditions)
+        self._has_answered = True
         return self._run(role, request)
 
     def _sized_request(self, conditions: list[int], k: int, offsets: Offsets) -> Feed:
@@ -145,3 +167,8 @@ class Ranker:
         graph = self.bundle.graphs[role]
         rows, scores = graph.run(graph.feed(request))
         return rows.tolist()[0], scores.tolist()[0]
+
+
+def _in_catalogue(events: Sequence[Event], bundle: Bundle) -> bytes:
+    row_of = bundle.catalogue.row
+    return bytes([row_of[event.item] >= 0 for event in events])

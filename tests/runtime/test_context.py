@@ -3,6 +3,7 @@ import json
 import math
 import random
 import time
+from dataclasses import astuple, replace
 from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
 
@@ -119,15 +120,20 @@ def test_a_label_also_feeds_rules_that_read_its_dimension():
     rule = {**SPEC["dimensions"][4]["rule"], "source": "sky", "values": [["rain", "wet"]]}
     dimensions = [{"name": "sky", "labels": ["rain", "sun"]}, {"name": "road", "labels": ["wet"], "rule": rule}]
     reader = ContextReader({"dimensions": dimensions})
-    assert reader.read({"sky": "rain"})[:3] == ([1, 3], {"sky": "rain", "road": "wet"}, {})
-    assert reader.read({"sky": "sun"})[:3] == ([2, 0], {"sky": "sun"}, {})
+    assert astuple(reader.read({"sky": "rain"}))[:3] == ([1, 3], {"sky": "rain", "road": "wet"}, {})
+    assert astuple(reader.read({"sky": "sun"}))[:3] == ([2, 0], {"sky": "sun"}, {})
 
 
 def test_feedback_records_labels_only():
     sensed = {"code": 71, "Company": " Friends", "heat": 3, "position": [10, 20], "note": "secret"}
-    assert READER.recordable(sensed) == {"weather": "snow", "Company": "Friends", "heat": "below 10 C", "place": "town"}
+    assert READER.read(sensed).recordable == {
+        "weather": "snow",
+        "Company": "Friends",
+        "heat": "below 10 C",
+        "place": "town",
+    }
     for raw in ("41.38,2.17", "N41.3851 E2.1734", "2025-06-02T12:00:00Z", 21.5, "N/A", [1, 2]):
-        assert READER.recordable({"Company": raw}) == {}
+        assert READER.read({"Company": raw}).recordable == {}
 
 
 def test_encode_forgives_another_models_labels():
@@ -203,6 +209,6 @@ def test_any_readings_give_consistent_conditions_in_any_order(sensed):
     situation = READER.read(sensed)
     assert READER.encode(situation.labels) == situation.conditions
     assert READER.read(situation.labels).conditions == situation.conditions
-    assert READER.read(dict(reversed(sensed.items())))[:4] == situation[:4]
+    assert replace(READER.read(dict(reversed(sensed.items()))), unseen=situation.unseen) == situation
     assert situation.ignored.keys() <= sensed.keys()
     assert not sensed or situation.labels or situation.ignored

@@ -11,6 +11,7 @@ from runtime.commands.profiles import main
 from runtime.context import Place
 from runtime.personal.profiles import Profiles
 from runtime.personal.users_file import UsersFile
+from tests.storage import tell
 from trainer.reading import read_log
 
 AWKWARD = ["=1+1", "'quoted", "-5", "@x", "\tx", "\rx", 'a,"b"\nc', "007", "NA", "é\x1b[2J"]
@@ -27,9 +28,9 @@ def run(*words, status=0):
 @pytest.fixture
 def profiles(tmp_path):
     profiles = Profiles(tmp_path / "profiles.sqlite")
-    profiles.add("ana", "tea", {"weather": "rain"}, 4.5)
-    profiles.add("ana", "cake", {"day": "weekend"}, None)
-    profiles.add("bo", "tea", {}, -1)
+    tell(profiles, "ana", "tea", {"weather": "rain"}, 4.5)
+    tell(profiles, "ana", "cake", {"day": "weekend"}, None)
+    tell(profiles, "bo", "tea", {}, 1.0)
     profiles.set_place("ana", Place("home", 48.137154, 11.5, 150))
     return profiles
 
@@ -53,19 +54,19 @@ def test_list_names_places_without_coordinates_and_cannot_drive_the_terminal(pro
         {"user": "ana", "events": 2, "trained_events": 0, "places": ["home"]},
         {"user": "bo", "events": 1, "trained_events": 0, "places": []},
     ]
-    profiles.add("\x1b[2J", "tea", {}, None)
+    tell(profiles, "\x1b[2J", "tea")
     assert run("list", profiles.path).splitlines()[1:3] == [f"{1:8}{0:10}  \\x1b[2J", f"{2:8}{0:10}  ana (home)"]
 
 
 def test_an_export_comes_back_exactly_and_only_once(profiles, empty, tmp_path):
     for text in AWKWARD:
-        profiles.add(text, text, {text: text}, 0)
+        tell(profiles, text, text, {text: text}, 2)
     log = tmp_path / "log.csv"
     assert "13 events" in run("export", profiles.path, log)
     assert log.stat().st_mode & 0o777 == 0o600 and b"48.137" not in log.read_bytes()
     with log.open(newline="", encoding="utf-8") as file:
         cells = {cell for row in csv.reader(file) for cell in row}
-    assert {cell for cell in cells if cell.startswith(tuple("=+-@\t\r"))} == {"-1.0"}
+    assert {cell for cell in cells if cell.startswith(tuple("=+-@\t\r"))} == set()
     assert "Added 13" in run("import", empty.path, log)
     assert "Added 0" in run("import", empty.path, log)
     assert empty.users() == profiles.users()
@@ -74,10 +75,10 @@ def test_an_export_comes_back_exactly_and_only_once(profiles, empty, tmp_path):
 
 
 def test_the_trainer_reads_an_export(profiles, tmp_path):
-    profiles.add("=1+1", "'quoted", {"weather": "clear"}, 2)
+    tell(profiles, "=1+1", "'quoted", {"weather": "clear"}, 2)
     run("export", profiles.path, tmp_path / "log.csv")
     log = read_log(tmp_path / "log.csv").log
-    read = {(log.users[log.user[r]], log.items[log.item[r]], log.event_id[r]) for r in range(len(log))}
+    read = {(log.users[log.user[r]], log.items[log.item[r]], f"e{log.event_id[r]:016x}") for r in range(len(log))}
     assert read == {(user, e.item, e.id) for user in profiles.users() for e in profiles.read(user).events}
 
 
@@ -89,7 +90,7 @@ def test_export_picks_users_and_overwrites_nothing_unasked(profiles, tmp_path):
     assert "stored" in run("export", profiles.path, profiles.path, "--force", status=1)
     assert log.read_text() == "precious"
     run("export", profiles.path, log, "--force", "--user", "bo")
-    assert [line[:12] for line in log.read_text().splitlines()] == ["user,item,ra", "bo,tea,-1.0,"]
+    assert [line[:12] for line in log.read_text().splitlines()] == ["user,item,ra", "bo,tea,1.0,e"]
 
 
 def test_an_old_export_does_not_undo_forget(profiles, tmp_path):

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from benchmarks.durability import kill_during_feedback
 from runtime.personal.profiles import Profiles
-from tests.storage import run_python, start_python
+from tests.storage import items_of, run_python, start_python, tell
 
 PREAMBLE = """
 import os, resource, sys
 from runtime.errors import StorageError
 from runtime.personal.profiles import Profiles
+from tests.storage import items_of, tell
 profiles = Profiles(sys.argv[1])
 """
 
@@ -22,19 +23,19 @@ def test_kills_lose_no_acknowledged_event(sample_bundle):
 
 def test_a_write_killed_halfway_is_undone(tmp_path):
     profiles = Profiles(tmp_path / "p")
-    profiles.add("ana", "tea", {}, None)
+    tell(profiles, "ana", "tea")
     size = profiles.path.stat().st_size
     code = """
-from runtime.personal.profile_records import Person
+from runtime.personal.profile_records import UserRecords
 from tests.storage import numbered_events
-with profiles._file.writing() as db:
+with profiles.file.writing() as db:
     db.execute("PRAGMA cache_size = 1")
-    Person(db, "ana").append(numbered_events(2000))
+    UserRecords(db, "ana").add(numbered_events(2000))
     os._exit(0)
 """
     run_python(PREAMBLE + code, profiles.path)
     assert profiles.path.stat().st_size > size
-    assert (profiles.items("ana"), profiles.check()) == (["tea"], (1, 1, 0))
+    assert (items_of(profiles, "ana"), profiles.check()) == (["tea"], (1, 1, 0))
 
 
 def test_a_full_disk_is_a_clear_error_and_loses_nothing(tmp_path):
@@ -42,11 +43,11 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(tmp_path):
 resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, resource.RLIM_INFINITY))
 try:
     for stored in range(1000):
-        profiles.add("ana", f"{stored:0500}", {}, None)
+        tell(profiles, "ana", f"{stored:0500}")
 except StorageError as error:
-    print(stored, len(profiles.items("ana")), error)
+    print(stored, len(items_of(profiles, "ana")), error)
 resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
-profiles.add("ana", "after", {}, None)
+tell(profiles, "ana", "after")
 """
     acknowledged, readable, message = run_python(PREAMBLE + code, tmp_path / "p").split(maxsplit=2)
     assert int(acknowledged) == int(readable) > 0
@@ -60,15 +61,15 @@ import hashlib
 if os.getuid() == 0:  # permissions do not bind root
     os.setuid(65534)
 profiles.version()
-print(profiles.items("ana"), profiles.changes("bo", limit=1).forgotten)
+print(items_of(profiles, "ana"), profiles.read("bo").forgotten_order > 0)
 try:
-    profiles.add("ana", "cake", {}, None)
+    tell(profiles, "ana", "cake")
 except StorageError as error:
     print(error)
 """
     with tempfile.TemporaryDirectory() as folder:
         profiles = Profiles(Path(folder, "p"))
-        profiles.add("ana", "tea", {}, None)
+        tell(profiles, "ana", "tea")
         profiles.forget("bo")
         profiles.path.chmod(0o444)
         profiles.path.parent.chmod(0o555)
@@ -78,15 +79,15 @@ except StorageError as error:
 
 
 def test_processes_and_threads_write_at_once(tmp_path):
-    code = "print(flush=True)\nfor n in range(25): profiles.add('ana', f'{sys.argv[2]} {n}', {}, None)"
+    code = "print(flush=True)\nfor n in range(25): tell(profiles, 'ana', f'{sys.argv[2]} {n}')"
     processes = [start_python(PREAMBLE + code, tmp_path / "p", name) for name in "ab"]
     processes[0].stdout.readline()
     shared = Profiles(tmp_path / "p")
 
     def write(name, profiles):
         for number in range(25):
-            profiles.add("ana", f"{name} {number}", {}, None)
-            assert f"{name} {number}" in shared.items("ana")
+            tell(profiles, "ana", f"{name} {number}")
+            assert f"{name} {number}" in items_of(shared, "ana")
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(write, "cde", [shared, shared, Profiles(shared.path)]))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import exporter
 import runtime
 import trainer
-from runtime.personal.old_events import Event
+from runtime.personal.events import Event
 from runtime.personal.profiles import Profile, Profiles
 from tests.bundles import ids
 from tests.synthetic import NEW, RAINY, SUNNY, taste_log
@@ -49,7 +49,7 @@ def world(request, built_once, tmp_path_factory):
     folder = built_once(f"plan-{request.param}", world.build)
     profiles = Profiles(tmp_path_factory.mktemp("promises") / "profiles.sqlite")
     world.met[HOARDER] = set(world.items[7:])
-    hoard = [Event(item, SUNNY, time_s=2e9, id=number) for number, item in enumerate(world.items[7:], 1)]
+    hoard = [Event(item, SUNNY, order=number, id=str(number)) for number, item in enumerate(world.items[7:], 1)]
     profiles.merge({HOARDER: Profile(hoard)})
     with runtime.load(folder, profiles.path) as world.rec:
         assert world.rec.bundle.manifest["plan"]["kind"] == request.param
@@ -103,7 +103,7 @@ def test_new_items_stay_the_best_for_a_user_who_has_taken_every_earlier_suggesti
     taken = list(world.scores(NEW, "sunny"))[: min(len(world.items) // 2, 400)]
     with runtime.load(world.rec.bundle.folder, tmp_path / "profiles.sqlite") as rec:
         profiles = Profiles(tmp_path / "profiles.sqlite")
-        profiles.merge({NEW: Profile([Event(item, SUNNY, time_s=2e9, id=n) for n, item in enumerate(taken, 1)])})
+        profiles.merge({NEW: Profile([Event(item, SUNNY, order=n, id=str(n)) for n, item in enumerate(taken, 1)])})
         profiles.close()
         fast, exact = (rec.recommend(NEW, SUNNY, 50, new_only=True, exact=each) for each in (False, True))
     assert sum(entry.score > exact[-1].score - ROUNDING for entry in fast) >= 0.96 * len(exact)

@@ -9,6 +9,7 @@ from runtime.bundle.paths import CURRENT, users_path
 from runtime.graphs import Graph
 from runtime.personal.profiles import Profiles
 from tests.bundles import copy_of, ids, replace_file
+from tests.storage import tell
 from tests.synthetic import KNOWN, NEW, SUNNY
 
 
@@ -37,7 +38,7 @@ def test_the_cache_counts_every_user_who_has_a_state(planted_bundle, load, monke
     monkeypatch.setattr("runtime.serving.people.CACHE_BYTES", 100_000)
     users, profiles = [f"visitor-{n}" for n in range(12)], Profiles(tmp_path / "profiles.sqlite")
     for user in users:
-        profiles.add(user, item, SUNNY, None)
+        tell(profiles, user, item, SUNNY, None)
     profiles.close()
     rec = load(planted_bundle())
     first, *_ = (rec.recommend(user, SUNNY) for user in users)

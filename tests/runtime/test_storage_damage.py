@@ -10,7 +10,7 @@ from runtime.context import Place
 from runtime.errors import StorageError
 from runtime.personal.profiles import Profile, Profiles
 from runtime.personal.users_file import UsersFile
-from tests.storage import numbered_events, write_small_users_file
+from tests.storage import items_of, numbered_events, tell, write_small_users_file
 
 USERS = ("ana", "bo", "idle", "gone", "stranger")
 
@@ -24,7 +24,7 @@ def write_profiles(path):
 
 def read_profiles(path):
     with closing(Profiles(path)) as profiles:
-        return [(profiles.changes(user, limit=9), profiles.items(user)) for user in USERS], profiles.users()
+        return [(profiles.read(user), items_of(profiles, user)) for user in USERS], profiles.users()
 
 
 def read_users(path):
@@ -50,7 +50,7 @@ def assert_refused(path, read, message):
         read(path)
     assert str(path) in str(caught.value)
     with pytest.raises(StorageError):
-        Profiles(path).add("ana", "tea", {}, None)
+        tell(Profiles(path), "ana", "tea")
     assert path.read_bytes() == before
 
 
@@ -64,7 +64,7 @@ def test_a_truncated_file(stored, kept_bytes):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("PRAGMA user_version = 2", "version 2.*Upgrade"),
+        ("PRAGMA user_version = 3", "version 3.*Upgrade"),
         ("PRAGMA application_id = 0", "not a cars-edge"),
         ("CREATE TABLE more (a)", "tables are not"),
     ],
@@ -89,9 +89,9 @@ def test_profiles_switched_to_a_write_ahead_log(tmp_path):
 @pytest.mark.parametrize(
     "script",
     [
-        "DELETE FROM events WHERE number = 3",
-        "DELETE FROM events WHERE number = 1",
-        "UPDATE events SET event = CAST(replace(event, 'sunny', 'rainy') AS BLOB)",
+        "DELETE FROM records WHERE number = 3",
+        "DELETE FROM records WHERE number = 1",
+        "UPDATE records SET event = CAST(replace(event, 'sunny', 'rainy') AS BLOB)",
         "DELETE FROM items WHERE item = CAST('item 2' AS BLOB)",
         "DELETE FROM people WHERE key = CAST(':bo' AS BLOB)",
         "DELETE FROM tombstones WHERE length(key) > 1",
@@ -134,4 +134,4 @@ def test_profiles_truncated_while_open(tmp_path):
 
 def test_a_folder_is_not_taken_for_profiles(tmp_path):
     with pytest.raises(StorageError, match="ordinary file"):
-        Profiles(tmp_path).add("ana", "tea", {}, None)
+        tell(Profiles(tmp_path), "ana", "tea")

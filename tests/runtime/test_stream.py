@@ -93,7 +93,7 @@ def test_feedback_places_predictions_and_reasons(stream, recommender):
     assert stream.answer({"type": "set_place", "user": "ana", "name": "home", "latitude": 48.1, "longitude": 11.5})[
         "ok"
     ]
-    assert stream.answer({"type": "feedback", "item": item, "rating": 5, **about}) == {"ok": True}
+    assert stream.answer({"type": "feedback", "item": item, "rating": 5, **about})["ok"]
     sensed = {"weather": 61, "position": here, **EVENING}
     ratings = stream.answer({"type": "predict", "items": [item], **about})["ratings"]
     assert ratings == recommender.predict("ana", [item], sensed)
@@ -164,6 +164,8 @@ def test_any_value_in_any_field_gets_a_json_answer(stream, recommender, kind, da
         "user": "ana",
         "item": item,
         "items": [item],
+        "event_id": "tap-1",
+        "events": [],
         "name": "home",
         "latitude": 1,
         "longitude": 1,

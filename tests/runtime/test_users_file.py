@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from runtime.errors import StorageError
-from runtime.personal.users_file import EVENTS_PER_BLOCK, UsersFile, write_users_file
-from tests.storage import ANA_EVENTS, BO_EVENTS, write_small_users_file
+from runtime.personal.users_file import UsersFile
+from runtime.personal.users_format import EVENTS_PER_BLOCK
+from runtime.personal.users_writer import write_users_file
+from tests.storage import ANA_EVENTS, BO_EVENTS, STARS, write_small_users_file
 
 
 @pytest.fixture
@@ -27,6 +29,9 @@ def write_plain(path, users, user, item):
         uses=np.ones(count, np.float32),
         time_s=np.full(count, np.nan),
         event_id=np.zeros(count, np.int64),
+        offset_s=np.full(count, np.nan, np.float32),
+        feedback=[],
+        scale=STARS,
         rows=None,
     )
     return UsersFile(path)
@@ -55,7 +60,7 @@ def test_the_limit_keeps_the_latest_events_and_every_item(tmp_path, count, limit
         (f"item {row}", row) for row in range(max(count - limit, 0), count)
     ]
     assert (len(entry.items), entry.row) == (count, None)
-    assert len({id(event.conditions) for event in entry.events}) <= 1
+    assert len({id(event.labels) for event in entry.events}) <= 1
 
 
 def test_an_extract_holds_the_chosen_users_alone(users, tmp_path):

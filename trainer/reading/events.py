@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from runtime.errors import InputError
-from runtime.personal.profiles_csv import EVENT_ID, EVENT_TIME
+from runtime.personal.profiles_csv import COLUMNS, EVENT_TIME
 from runtime.text import label_key, printable
 from trainer.conditions import load_rules
 from trainer.data.catalogue import FactsByItem
@@ -109,7 +109,7 @@ def _read(data: str | Path | pd.DataFrame, options: ReadOptions, keep: Sequence[
     table, (users, user), (items, item) = _identified_rows(table, roles, trim=not from_device)
     rating, uses, scale = read_outcomes(table, roles, options)
 
-    spoken_for = {*roles.values(), *left_out, *((EVENT_ID, EVENT_TIME) if from_device else ())}
+    spoken_for = {*roles.values(), *left_out, *(COLUMNS if from_device else ())}
     candidates = [name for name in table.frame.columns if name not in spoken_for and not _is_margin(table, name)]
     # A device's columns are context already, however little they vary for its few users.
     trusted = {name for name in candidates if from_device or label_key(name) in wanted}
