@@ -11,6 +11,7 @@ from trainer.reading.options import ReadOptions
 
 
 @click.command()
+@click.version_option(package_name="cars-edge")
 @model_option
 @click.option("--quantize", type=click.Choice(["int8", "none"]), default="int8", show_default=True)
 @items_option

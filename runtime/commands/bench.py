@@ -17,6 +17,7 @@ _LATENCIES = {
 
 
 @click.command()
+@click.version_option(package_name="cars-edge")
 @click.argument("bundle", type=click.Path(path_type=Path))
 @click.option("--calls", type=click.IntRange(1, 10**7), default=5000, show_default=True, help="Calls to time.")
 @click.option("--starts", type=click.IntRange(1, 1000), default=5, show_default=True, help="Start-ups to time.")

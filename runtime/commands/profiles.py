@@ -21,6 +21,7 @@ _ELSEWHERE = "If they are kept elsewhere, name them with --profiles."
 
 
 @click.group()
+@click.version_option(package_name="cars-edge")
 def main() -> None:
     """List, export, import, back up, restore, extract, erase and check what a device knows about its users.
 

@@ -16,6 +16,7 @@ from runtime.text import printable
 
 
 @click.command()
+@click.version_option(package_name="cars-edge")
 @click.argument("bundle", type=click.Path(path_type=Path))
 @click.argument("user", required=False)
 @click.argument("readings", nargs=-1, metavar="[NAME=VALUE]...")

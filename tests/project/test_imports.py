@@ -5,8 +5,11 @@ import re
 import sys
 import tomllib
 from graphlib import TopologicalSorter
+from importlib import import_module
+from importlib.metadata import version
 
 import pytest
+from click.testing import CliRunner
 
 from tests.programs import ROOT, run_python
 
@@ -67,6 +70,13 @@ def test_the_exporter_knows_no_concrete_model():
 @pytest.mark.parametrize("folder", ["runtime", "trainer", "exporter"])
 def test_nothing_is_pickled(folder):
     assert matching(folder, "pickle|shelve|marshal") == []
+
+
+@pytest.mark.parametrize("command", PROJECT["scripts"])
+def test_every_command_tells_its_version(command):
+    module, function = PROJECT["scripts"][command].split(":")
+    outcome = CliRunner().invoke(getattr(import_module(module), function), ["--version"], prog_name=command)
+    assert outcome.output == f"{command}, version {version('cars-edge')}\n"
 
 
 @pytest.mark.parametrize("command", PROJECT["scripts"])

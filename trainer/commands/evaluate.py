@@ -15,6 +15,7 @@ from trainer.reading.options import ReadOptions
 
 
 @click.command(context_settings={"show_default": True})
+@click.version_option(package_name="cars-edge")
 @model_option
 @recipe_option
 @items_option

@@ -11,6 +11,7 @@ from trainer.reading.options import ReadOptions
 
 
 @click.command()
+@click.version_option(package_name="cars-edge")
 @model_option
 @recipe_option
 @items_option
