@@ -8,6 +8,8 @@ from zlib import crc32
 
 from runtime.bundle.manifest import MANIFEST, encode_manifest, read_manifest
 
+VERSION_1 = Path(__file__).parent / "fixtures" / "v1"
+
 
 def ids(result):
     return [entry.item for entry in result]
@@ -16,6 +18,10 @@ def ids(result):
 def score_of(rec, user, item, sensed):
     (entry,) = rec.recommend(user, sensed, only=[item], exact=True)
     return entry.score
+
+
+def all_scores(rec, user):
+    return {entry.item: entry.score for entry in rec.recommend(user, {"weather": "sunny"}, k=1_000)}
 
 
 def copy_of(bundle, folder):
@@ -62,3 +68,8 @@ def held_open(inside=""):
 
 def contents(folder):
     return {os.fspath(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def stored_bundle(folder, name="aenn-default"):
+    """A writable copy of a version-1 application of the planted log, which takes no training. Returns its bundle."""
+    return next(shutil.copytree(VERSION_1 / name, folder).glob("*-int8"))

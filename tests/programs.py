@@ -7,6 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+
+from runtime.commands.profiles import main as profiles_command
 
 ROOT = Path(__file__).parents[1]
 PATIENCE_S = 300
@@ -39,3 +42,10 @@ def run(*command, cwd=None, status=0):
 
 def run_python(code, *arguments, **options):
     return run(sys.executable, "-c", code, *arguments, **options)
+
+
+def cars_profiles(*words, status=0):
+    """The output of cars-profiles, run in this process."""
+    outcome = CliRunner().invoke(profiles_command, list(map(str, words)))
+    assert outcome.exit_code == status and not isinstance(outcome.exception, Exception), outcome.output
+    return outcome.output

@@ -145,8 +145,11 @@ class Directory:
         key = _KEY_PREFIX + key
         found, following, found_value = self._last_read if self._last_read[0] == key else self._at_or_before(key)
         if found != key:
-            self._write((found, key, found_value))
-        self._write((key, following, value))
+            self._write((found, key, found_value), (key, following, value))
+            return
+        self._last_read = (key, following, value)
+        query = f"UPDATE {self._table} SET value = ?, checksum = ? WHERE key = ?"  # in place, unlike a REPLACE
+        self._db.execute(query, (value, checksum(self._link(key, following), value), key))
 
     def delete(self, key: bytes) -> None:
         key = _KEY_PREFIX + key

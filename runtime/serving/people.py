@@ -130,7 +130,9 @@ class People:
             if seen is not None:
                 rows = self.bundle.catalogue.rows(event.item for event in met)
                 seen = seen if all(row in seen for row in rows) else np.union1d(seen, rows)
-        refusals = (known.refusals or Refusals()).after(events) or None
+        refusals = known.refusals
+        if refusals is not None or any(event.kind == SKIP or event.is_dislike for event in events):
+            refusals = (refusals or Refusals()).after(events) or None
         latest_order = events[-1].order if events else known.latest_order
         event_count = known.event_count + len(met)
         return Person(ranker, refusals, places, cursor, latest_order, event_count, seen, known.trained_ids)

@@ -3,26 +3,19 @@ import json
 import shutil
 
 import pytest
-from click.testing import CliRunner
 
 import runtime
 from runtime.bundle.paths import users_path
-from runtime.commands.profiles import main
 from runtime.context import Place
 from runtime.personal.profiles import Profiles
 from runtime.personal.users_file import UsersFile
+from tests.programs import cars_profiles as run
 from tests.storage import tell
 from trainer.reading import read_log
 
 AWKWARD = ["=1+1", "'quoted", "-5", "@x", "\tx", "\rx", 'a,"b"\nc', "007", "NA", "é\x1b[2J"]
 HEADER = "user,item,rating,event_id,event_time,weather\n"
 ROW = "ana,tea,4,e0000000000000001,2025-01-01T10:00:00+00:00,rain\n"
-
-
-def run(*words, status=0):
-    outcome = CliRunner().invoke(main, list(map(str, words)))
-    assert outcome.exit_code == status and not isinstance(outcome.exception, Exception), outcome.output
-    return outcome.output
 
 
 @pytest.fixture

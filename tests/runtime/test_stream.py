@@ -176,3 +176,25 @@ def test_any_value_in_any_field_gets_a_json_answer(stream, recommender, kind, da
     answer = stream.answer_line(json.dumps(message).encode())
     assert json.loads(json.dumps(answer, allow_nan=False))["ok"] is ("error" not in answer)
     assert ask(stream)["ok"]
+
+
+def test_events_can_be_repeated_skipped_undone_and_moved(stream, recommender):
+    item = recommender.bundle.items[0]
+    feedback = {"type": "feedback", "user": "ana", "item": item, "event_id": "tap-1", "context": EVENING}
+    assert [stream.answer(feedback) for _ in range(2)] == [{"ok": True, "event_id": "tap-1"}] * 2
+    assert stream.answer({"type": "skip", "user": "ana", "items": [item]}) == {"ok": True}
+    events = json.loads(json.dumps(stream.answer({"type": "history", "user": "ana"})))["events"]
+    assert (events[0]["time"], [event.get("kind") for event in events]) == (EVENING["time"], [None, "skip"])
+    assert stream.answer({"type": "add_history", "user": "bo", "events": events}) == {"ok": True, "added": 2}
+    assert stream.answer({"type": "undo", "user": "bo", "event_id": "tap-1"}) == {"ok": True}
+    assert recommender.history("bo") == events[1:]
+
+
+def test_a_dislike_in_no_situation_applies_at_any_time(stream, recommender):
+    best = ask(stream)["items"][0]["item"]
+    stream.answer({"type": "feedback", "user": "ana", "item": best, "rating": 5})
+    stream.answer({"type": "feedback", "user": "ana", "item": best, "rating": 1})
+    tell(stream, weather=61)
+    stream.answer({"type": "feedback", "user": "ana", "item": best, "rating": 1})
+    liked, disliked, in_the_rain = (set(event["labels"]) for event in recommender.history("ana"))
+    assert (disliked, in_the_rain) == (set(), liked | {"weather"}) and "part_of_day" in liked
