@@ -22,8 +22,8 @@ KILLED_WRITE = """
 import os, sys
 from runtime.personal.profile_records import UserRecords
 from runtime.personal.profiles import Profiles
-from tests.storage import numbered_events
-with Profiles(sys.argv[1]).file.writing() as db:
+from tests.storage import STARS, numbered_events
+with Profiles(sys.argv[1], STARS).file.writing() as db:
     db.execute("PRAGMA cache_size = 1")
     for user in ("ana", "bo", "new"):
         records = UserRecords(db, user)
