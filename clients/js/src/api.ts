@@ -2,6 +2,7 @@
 
 import type { Id, Ids } from "./arguments.js";
 import type { Labels, Sensed } from "./context/reader.js";
+import type { HistoryEvent } from "./events.js";
 import type { Filters } from "./filters.js";
 import type { Manifest } from "./manifest.js";
 
@@ -33,11 +34,22 @@ export interface Result {
 /** Calls take effect in the order they are made, whether or not the caller waits for each. */
 export interface Recommender {
   readonly manifest: Manifest;
-  recommend(user: Id, sensed?: Sensed, options?: RecommendOptions): Promise<Result>;
+  recommend(user: Id, sensed?: Sensed, options?: RecommendOptions | null): Promise<Result>;
   /** Ratings on the data's own scale, one per item. An unknown item gets the user's expected rating. */
   predict(user: Id, items: Ids, sensed?: Sensed): Promise<number[]>;
-  /** Stores an event durably. No rating means "used"; on a model of a usage log, 0 is a dislike. */
-  feedback(user: Id, item: Id, sensed?: Sensed, rating?: number | null): Promise<void>;
+  /**
+   * Stores an event durably and resolves to its ID. An `eventId` given twice counts once.
+   * No rating means "used". The lowest rating is a dislike; on a model of a usage log, that is 0.
+   */
+  feedback(user: Id, item: Id, sensed?: Sensed, rating?: number | null, eventId?: Id | null): Promise<string>;
+  /** As if the event had never happened. It does not come back with `addHistory`. */
+  undo(user: Id, eventId: Id): Promise<void>;
+  /** "Not now": lowers the items a little in this situation, and fades. */
+  skip(user: Id, items: Ids, sensed?: Sensed): Promise<void>;
+  /** The user's events, oldest first, ready for JSON. */
+  history(user: Id): Promise<HistoryEvent[]>;
+  /** Stores events from any `history`, with their times and IDs. Resolves to how many were new. */
+  addHistory(user: Id, events: Iterable<HistoryEvent>): Promise<number>;
   /** Erases the user's events and places. */
   forget(user: Id): Promise<void>;
   /** Sets one of the user's own places, such as home. It stays in the storage on this device. */

@@ -33,15 +33,18 @@ export function asId(value: unknown, what: string): string {
   return id;
 }
 
-export function asIds(values: Ids, what: string, limit = MAX_ITEMS): string[] {
+export function asList<T>(values: unknown, what: string, convert: (value: unknown) => T, limit = MAX_ITEMS): T[] {
   const isMany = !isText(values) && Symbol.iterator in Object(values);
-  return Array.from<unknown, string>(isMany ? (values as Iterable<Id>) : [values], (value, place) => {
+  return Array.from(isMany ? (values as Iterable<unknown>) : [values], (value, place) => {
     checkSize(place + 1, what, limit);
-    return asId(value, `An entry in ${what}`);
+    return convert(value);
   });
 }
 
-export function inRange(value: unknown, what: string, low: number, high = Infinity): number {
-  if (typeof value === "number" && value >= low && value <= high) return value;
+export const asIds = (values: Ids, what: string, limit?: number): string[] =>
+  asList(values, what, (value) => asId(value, `An entry in ${what}`), limit);
+
+export function inRange(value: unknown, what: string, low = -Infinity, high = Infinity): number {
+  if (typeof value === "number" && isFinite(value) && value >= low && value <= high) return value;
   refuse(`${what} must be a number from ${low} to ${high}.`);
 }

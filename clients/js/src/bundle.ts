@@ -3,7 +3,7 @@
 import { type Catalogue, openCatalogue } from "./catalogue.js";
 import { type ContextReader, contextReader } from "./context/reader.js";
 import { StorageError, storageFailed } from "./errors.js";
-import { type Manifest, readChecked, readManifest, requireOwnTables, type Source } from "./manifest.js";
+import { type BundleFiles, type Manifest, readChecked, readManifest, requireOwnTables } from "./manifest.js";
 import type { Feed, Onnxruntime, Session, Tensor, TensorType } from "./onnxruntime.js";
 import { queue } from "./queue.js";
 
@@ -18,14 +18,16 @@ export interface Bundle {
   close: () => Promise<void>;
 }
 
+const OPTIONS = {
+  intraOpNumThreads: 1, // a second thread would spin while idle
+  enableMemPattern: false, // it keeps a plan for every shape of input, without limit
+};
+const KEEP_MAPPED = { session: { disable_prepacking: "1" } };
+
 // onnxruntime-web keeps external data in one global place while it makes a session.
 const inTurn = queue();
 
-export async function openBundle(source: Source, ort: Onnxruntime): Promise<Bundle> {
-  // onnxruntime-node reads this when it makes its first session. Without it, it reports over the network.
-  const { process } = globalThis as { process?: { env?: Record<string, string> } };
-  if (process?.env) process.env.ORT_DISABLE_TELEMETRY = "1";
-
+export async function openBundle(source: BundleFiles, ort: Onnxruntime): Promise<Bundle> {
   const sessions = new Map<string, Session>();
   const close = async () => {
     for (const session of sessions.values()) await session.release();
@@ -40,12 +42,14 @@ export async function openBundle(source: Source, ort: Onnxruntime): Promise<Bund
     );
     for (const [place, role] of roles.entries()) {
       requireOwnTables(models[place]!, files[role]!, files.tables!);
-      const options = {
-        externalData: [{ path: files.tables!.name, data: tables }],
-        intraOpNumThreads: 1, // a second thread would spin while idle
-        enableMemPattern: false, // it keeps a plan for every shape of input, without limit
-      };
-      sessions.set(role, await inTurn(() => ort.InferenceSession.create(models[place]!, options)));
+      const open = () =>
+        source.path
+          ? ort.InferenceSession.create(`${source.path}/${files[role]!.name}`, { ...OPTIONS, extra: KEEP_MAPPED })
+          : ort.InferenceSession.create(models[place]!, {
+              ...OPTIONS,
+              externalData: [{ path: files.tables!.name, data: tables }],
+            });
+      sessions.set(role, await inTurn(open));
     }
     return {
       manifest,

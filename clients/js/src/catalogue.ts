@@ -32,7 +32,7 @@ export function openCatalogue(content: Uint8Array, layout: Layout): Catalogue {
 
   const slice = (values: string, starts: string, place: number) =>
     arrays[values]?.subarray(arrays[starts]![place], arrays[starts]![place + 1]);
-  const text = (kind: string, place: number) => decode(slice(kind + "_text", kind + "_starts", place));
+  const text = (kind: string, place: number) => decode(slice(kind + "_text", kind + "_starts", place) as Uint8Array);
   const find = (kind: string, wanted: string) => {
     const length = (arrays[kind + "_starts"]?.length ?? 1) - 1;
     indexes[kind] ??= new Map(Array.from({ length }, (_, place) => [text(kind, place), place]));

@@ -1,21 +1,22 @@
-import type { Recommender } from "./api.js";
-import { openBundle } from "./bundle.js";
-import { indexedDbStorage } from "./indexed-db.js";
-import type { Source } from "./manifest.js";
-import type { Onnxruntime } from "./onnxruntime.js";
-import { recommender } from "./recommender.js";
-import type { ProfileStorage } from "./storage.js";
+// The client for browsers, with IndexedDB as its default storage. It runs on the other platforms too.
 
-export type { Id, Ids } from "./arguments.js";
-export type { Place } from "./context/places.js";
-export type { Labels, Sensed } from "./context/reader.js";
-export { InputError, StorageError } from "./errors.js";
-export type { Manifest, ReadFile } from "./manifest.js";
-export type { Recommendation, Recommender, RecommendOptions, Result } from "./api.js";
-export { memoryStorage, type Profile, type StoredEvent } from "./storage.js";
-export { indexedDbStorage, type Onnxruntime, type ProfileStorage, type Source };
+import type { Onnxruntime, ProfileStorage, Recommender } from "./core.js";
+import { openRecommender } from "./recommender.js";
+import { filesOf, type Source } from "./source.js";
+import { indexedDbStorage } from "./storages/indexed-db.js";
+import { turnOffTelemetry } from "./telemetry.js";
+
+export * from "./core.js";
+export { memoryStorage } from "./storages/memory.js";
+export { upgradeEvents } from "./storages/version-1.js";
+export { indexedDbStorage };
 
 /** Checks and opens a bundle. `ort` is the module onnxruntime-web, -node or -react-native. */
-export async function load(source: Source, ort: Onnxruntime, storage = indexedDbStorage()): Promise<Recommender> {
-  return recommender(await openBundle(source, ort), storage);
+export async function load(
+  source: Source,
+  ort: Onnxruntime,
+  storage: ProfileStorage = indexedDbStorage(),
+): Promise<Recommender> {
+  turnOffTelemetry(ort);
+  return openRecommender(filesOf(source, ort), ort, storage);
 }

@@ -3,12 +3,17 @@
 import type { Spec } from "./context/spec.js";
 import { crc32 } from "./crc32.js";
 import { damaged, storageFailed } from "./errors.js";
-import { decode, encode } from "./utf8.js";
+import type { Scale } from "./events.js";
+import { byteText, decode, encode } from "./utf8.js";
 
 /** Gives the content of one of the bundle's files. */
 export type ReadFile = (name: string) => Promise<Uint8Array | ArrayBuffer>;
-/** The URL of the bundle's folder, or a function that reads its files. */
-export type Source = string | URL | ReadFile;
+
+export interface BundleFiles {
+  read: ReadFile;
+  /** The bundle's folder on the device's disk. With it, onnxruntime opens the graphs by path and maps the tables. */
+  path?: string;
+}
 
 export interface FileEntry {
   name: string;
@@ -28,7 +33,7 @@ export interface Manifest {
   provenance: { events: number; synthetic: boolean };
   items: number;
   /** Null for a model of a usage log. */
-  scale: { low: number; high: number; liked_from: number } | null;
+  scale: Scale | null;
   context: Spec;
   memory: boolean;
   state_events: number;
@@ -42,24 +47,19 @@ export interface Manifest {
 const VERSION = 1;
 const OWN_FILE = /^[a-z]+-[0-9a-f]{12}\.(onnx|bin|json)$/;
 
-async function download(folder: string | URL, name: string): Promise<ArrayBuffer> {
-  const response = await fetch(String(folder).replace(/\/?$/, "/") + name);
-  if (!response.ok) throw Error(`HTTP ${response.status}`);
-  return response.arrayBuffer();
-}
-
-async function read(source: Source, name: string): Promise<Uint8Array> {
+async function read(source: BundleFiles, name: string): Promise<Uint8Array> {
   try {
-    return new Uint8Array(await (typeof source === "function" ? source(name) : download(source, name)));
+    return new Uint8Array(await source.read(name));
   } catch (error) {
     storageFailed(`Cannot read the bundle's ${name} (${String(error)}).`);
   }
 }
 
-export async function readManifest(source: Source): Promise<Manifest> {
-  const text = decode(await read(source, "manifest.json")).replaceAll("\r\n", "\n"); // git may change line ends
-  let manifest: Manifest;
+export async function readManifest(source: BundleFiles): Promise<Manifest> {
+  const content = await read(source, "manifest.json");
+  let text, manifest: Manifest;
   try {
+    text = decode(content).replaceAll("\r\n", "\n"); // git may change line ends
     manifest = { ...(JSON.parse(text) as Manifest) };
   } catch {
     damaged("manifest");
@@ -74,10 +74,10 @@ export async function readManifest(source: Source): Promise<Manifest> {
 export function requireOwnTables(graph: Uint8Array, entry: FileEntry, { name }: FileEntry): void {
   const withLength = (text: string) => String.fromCharCode(text.length) + text;
   const own = "j" + withLength("\n\blocation\x12" + withLength(name)); // the exporter's entry, in protobuf
-  if (decode(graph).replaceAll(own, "").includes("location")) damaged(entry.name);
+  if (byteText(graph).replaceAll(own, "").includes("location")) damaged(entry.name);
 }
 
-export async function readChecked(source: Source, entry: FileEntry): Promise<Uint8Array> {
+export async function readChecked(source: BundleFiles, entry: FileEntry): Promise<Uint8Array> {
   if (!OWN_FILE.test(entry.name)) damaged("manifest");
   const content = await read(source, entry.name);
   if (content.length !== entry.bytes || crc32(content) !== entry.crc32) damaged(entry.name);

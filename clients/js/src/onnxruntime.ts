@@ -14,6 +14,10 @@ export interface Session {
 }
 
 export interface Onnxruntime {
-  InferenceSession: { create(model: Uint8Array, options: object): Promise<Session> };
+  env?: { versions: { web?: string; node?: string; "react-native"?: string } };
+  InferenceSession: {
+    create(path: string, options: object): Promise<Session>;
+    create(model: Uint8Array, options: object): Promise<Session>; // eslint-disable-line @typescript-eslint/unified-signatures
+  };
   Tensor: new (type: TensorType, data: readonly number[], dims: readonly number[]) => Tensor;
 }

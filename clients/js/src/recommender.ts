@@ -1,23 +1,39 @@
 // The recommender that an application calls. api.ts describes its methods.
 
 import type { Recommender } from "./api.js";
-import { asId, asIds, checkSize, type Id, inRange, isRecord, labelKey } from "./arguments.js";
-import type { Bundle } from "./bundle.js";
+import { asId, asIds, asList, checkSize, type Id, inRange, labelKey } from "./arguments.js";
+import { type Bundle, openBundle } from "./bundle.js";
+import { writeTime } from "./context/clock.js";
 import type { Place } from "./context/places.js";
-import { refuse } from "./errors.js";
-import { allowedItems } from "./filters.js";
+import { labelsOf, type Sensed } from "./context/reader.js";
+import { refuse, storageFailed } from "./errors.js";
+import { asEvent, asEventId } from "./event-checks.js";
+import { eventAfter, type HistoryEvent, newId, sorted, USAGE_SCALE } from "./events.js";
+import { listFor } from "./listing.js";
+import type { BundleFiles } from "./manifest.js";
+import type { Onnxruntime } from "./onnxruntime.js";
+import { type Person, personFrom, rankerOf, UPGRADE_STEP } from "./person.js";
 import { queue } from "./queue.js";
-import { foldHistory, type Ranker, TOP } from "./ranking.js";
-import type { Profile, ProfileStorage } from "./storage.js";
+import type { ProfileStorage, StoredEvent } from "./storage.js";
 
 const CACHED_USERS = 64;
-const OPTIONS = ["k", "exclude", "only", "newOnly", "exact", "tags", "withinM"];
+const MAX_SKIPPED = 1024;
 
-interface Person extends Profile {
-  ranker?: Ranker;
+export async function openRecommender(
+  files: BundleFiles,
+  ort: Onnxruntime,
+  storage: ProfileStorage,
+): Promise<Recommender> {
+  if (!("put" in Object(storage))) storageFailed(UPGRADE_STEP);
+  const bundle = await openBundle(files, ort);
+  await storage.upgrade?.(bundle.manifest.scale).catch(async (error: unknown) => {
+    await bundle.close();
+    throw error;
+  });
+  return recommender(bundle, storage);
 }
 
-export function recommender(bundle: Bundle, storage: ProfileStorage): Recommender {
+function recommender(bundle: Bundle, storage: ProfileStorage): Recommender {
   const { manifest, reader, catalogue } = bundle;
   const { scale } = manifest;
   const inTurn = queue();
@@ -25,17 +41,30 @@ export function recommender(bundle: Bundle, storage: ProfileStorage): Recommende
   let version = 0; // the storage's, when `people` was last right
   let isClosed = false;
 
-  const withPerson = <T>(user: Id, task: (person: Person, id: string) => Promise<T>) =>
+  const withPerson = <T>(user: Id, task: (person: Person, id: string) => T | Promise<T>) =>
     inTurn(async () => {
       if (isClosed) refuse("The recommender is closed.");
       const id = asId(user, "The user");
       if (version !== storage.version || people.size > CACHED_USERS) people.clear();
       version = storage.version;
-      if (!people.has(id)) people.set(id, { ...(await storage.read(id)) });
+      if (!people.has(id)) people.set(id, personFrom(await storage.read(id)));
       return task(people.get(id)!, id);
     });
 
-  const rankerOf = async (person: Person) => (person.ranker ??= await foldHistory(bundle, person.events));
+  /** Stores `changes`, after which the user's history is `events`. */
+  const store = async ({ ids, places }: Person, user: string, changes: StoredEvent[], events: HistoryEvent[]) => {
+    if (!changes.length) return;
+    await storage.put(user, changes);
+    version++; // this write needs no second reading; anyone else's still does
+    for (const { id } of changes) ids.add(id);
+    people.set(user, { events, ids, places });
+  };
+
+  /** The time and the labels of a new event. */
+  const circumstances = (person: Person, sensed?: Sensed) => {
+    const situation = reader.read(sensed, person.places);
+    return [situation.moment ? writeTime(situation.moment) : null, labelsOf(situation)] as const;
+  };
 
   const placesBesides = (person: Person, name: string): Place[] => {
     const key = labelKey(asId(name, "The name"));
@@ -45,28 +74,11 @@ export function recommender(bundle: Bundle, storage: ProfileStorage): Recommende
   return {
     manifest,
 
-    recommend: (user, sensed, options = {}) =>
+    recommend: (user, sensed, options) =>
       withPerson(user, async (person) => {
-        const { k = TOP, exclude, newOnly, exact } = options;
-        // A misspelt option would otherwise be a filter that silently does nothing.
-        if (!isRecord(options) || Object.keys(options).some((name) => !OPTIONS.includes(name))) {
-          refuse(`The options are: ${OPTIONS.join(", ")}.`);
-        }
-        if (!Number.isInteger(k) || k < 0) refuse("k must be a whole number, 0 or more.");
         const situation = reader.read(sensed, person.places);
-        const ranker = await rankerOf(person);
-        const [rows, scores] = await ranker.top(situation.conditions, Math.min(k, manifest.items), {
-          excluded: catalogue.rows(asIds(exclude ?? [], "exclude")),
-          allowed: allowedItems(bundle, situation, options),
-          newOnly,
-          exact,
-        });
         return {
-          items: rows.map((row, place) => ({
-            item: catalogue.text("id", row),
-            score: scores[place]!,
-            title: catalogue.text("title", row) || null,
-          })),
+          items: await listFor(bundle, person, situation, options ?? {}),
           context: Object.fromEntries(situation.used),
           ignored: Object.fromEntries(situation.ignored),
         };
@@ -75,23 +87,55 @@ export function recommender(bundle: Bundle, storage: ProfileStorage): Recommende
     predict: (user, items, sensed) =>
       withPerson(user, async (person) => {
         if (!scale) refuse("A model of a usage log has no ratings to predict.");
-        const ranker = await rankerOf(person);
+        const ranker = await rankerOf(bundle, person);
         return ranker.ratings(reader.read(sensed, person.places).conditions, asIds(items, "items").map(catalogue.row));
       }),
 
-    feedback: (user, item, sensed, rating = null) =>
+    feedback: (user, item, sensed, rating = null, eventId) =>
       withPerson(user, async (person, id) => {
         if (rating !== null) inRange(rating, "The rating", scale?.low ?? 0, scale?.high);
-        const { unseen, used } = reader.read(sensed, person.places);
-        const event = {
+        if (!scale && rating) rating = null; // a usage log has uses and dislikes only
+        const [time, labels] = circumstances(person, sensed);
+        const event = eventAfter(person.events.at(-1), {
+          id: asEventId(eventId ?? newId()),
+          time,
           item: asId(item, "The item"),
-          conditions: Object.fromEntries([...unseen, ...used]),
-          rating: !scale && rating ? null : rating, // a usage log has uses and dislikes only
-          timeS: Date.now() / 1000,
-        };
-        await storage.add(id, event);
-        version++; // this write needs no second reading; anyone else's still does
-        people.set(id, { events: [...person.events, event], places: person.places });
+          labels,
+          rating,
+          scale: rating === null ? null : (scale ?? USAGE_SCALE),
+        });
+        if (!person.ids.has(event.id)) await store(person, id, [event], [...person.events, event]);
+        return event.id;
+      }),
+
+    undo: (user, eventId) =>
+      withPerson(user, (person, id) => {
+        const undone = asEventId(eventId);
+        const kept = person.events.filter((event) => event.id !== undone);
+        return store(person, id, [{ id: undone, undone: true }], kept);
+      }),
+
+    skip: (user, items, sensed) =>
+      withPerson(user, (person, id) => {
+        const [time, labels] = circumstances(person, sensed);
+        let latest = person.events.at(-1);
+        const skips = [...new Set(asIds(items, "items", MAX_SKIPPED))].map((item) => {
+          const skip: HistoryEvent = { id: newId(), time, item, labels, rating: null, scale: null, kind: "skip" };
+          return (latest = eventAfter(latest, skip));
+        });
+        return store(person, id, skips, person.events.concat(skips));
+      }),
+
+    // A copy, so that the caller cannot change what is cached.
+    history: (user) => withPerson(user, (person) => JSON.parse(JSON.stringify(person.events)) as HistoryEvent[]),
+
+    addHistory: (user, events) =>
+      withPerson(user, async (person, id) => {
+        const known = new Set(person.ids);
+        const given = asList(events, "events", asEvent);
+        const added = given.filter((event) => !known.has(event.id) && known.add(event.id));
+        await store(person, id, added, sorted(person.events.concat(added)));
+        return added.length;
       }),
 
     // Without reading first, so that a profile that cannot be read can still be erased.

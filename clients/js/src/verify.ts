@@ -4,10 +4,12 @@ import { type Bundle, openBundle } from "./bundle.js";
 import type { Place } from "./context/places.js";
 import type { ContextReader, Labels, Sensed } from "./context/reader.js";
 import { storageFailed } from "./errors.js";
-import type { PastEvent } from "./history.js";
-import { readChecked, type Source } from "./manifest.js";
+import { USAGE_SCALE } from "./events.js";
+import { readChecked } from "./manifest.js";
 import type { Onnxruntime } from "./onnxruntime.js";
 import { foldHistory, TOP } from "./ranking.js";
+import { filesOf, type Source } from "./source.js";
+import { turnOffTelemetry } from "./telemetry.js";
 import { decode } from "./utf8.js";
 
 const ABSOLUTE_TOLERANCE = 2e-3;
@@ -22,7 +24,7 @@ interface ContextCase {
 }
 
 interface RankingCase {
-  history: PastEvent[];
+  history: { item: string; conditions: Labels; rating: number | null }[];
   context: Labels;
   exclude: string[];
   new_only: boolean;
@@ -39,10 +41,12 @@ interface Vectors {
 
 /** Resolves to the number of vectors of each kind, or rejects with a StorageError that names the first wrong one. */
 export async function verify(source: Source, ort: Onnxruntime): Promise<Record<keyof Vectors, number>> {
-  const bundle = await openBundle(source, ort);
+  turnOffTelemetry(ort);
+  const files = filesOf(source, ort);
+  const bundle = await openBundle(files, ort);
   try {
     const { context, rankings } = JSON.parse(
-      decode(await readChecked(source, bundle.manifest.files.reference!)),
+      decode(await readChecked(files, bundle.manifest.files.reference!)),
     ) as Vectors;
     for (const [number, each] of context.entries())
       if (!sameConditions(bundle.reader, each)) differs("context", number);
@@ -71,7 +75,9 @@ function sameConditions(reader: ContextReader, wanted: ContextCase): boolean {
 /** Items may swap where their scores tie, so the list is compared by score, and the listed items one by one. */
 async function sameRanking(bundle: Bundle, wanted: RankingCase): Promise<boolean> {
   const { catalogue, reader, manifest } = bundle;
-  const ranker = await foldHistory(bundle, wanted.history);
+  const scale = manifest.scale ?? USAGE_SCALE;
+  const history = wanted.history.map((event) => ({ ...event, id: "", time: null, labels: event.conditions, scale }));
+  const ranker = await foldHistory(bundle, history);
   const conditions = reader.encode(wanted.context);
   const [, got] = await ranker.top(conditions, TOP, {
     excluded: catalogue.rows(wanted.exclude),

@@ -1,4 +1,5 @@
 // Writes the client, and the device check, each as one module for pages that have no bundler.
+// The core, which is what every platform shares, is written only so that its size can be watched.
 
 import { mkdir, writeFile } from "node:fs/promises";
 
@@ -7,11 +8,13 @@ import { minify } from "terser";
 
 // Properties that no caller, bundle, storage or built-in object has, so they may be renamed.
 const INTERNAL =
-  /^(allowed|clocksS|dimension|excluded|index|near|ranker|reader|readers|roughPosition|row|tagged|tensor|text|top|unseen|used|zone)$/;
+  /^(allowed|byKey|clock|clocksS|dimension|dislikedItems|excluded|ids|index|moment|near|penalties|ranker|reader|readers|refusals|roughPosition|row|tagged|tensor|text|top|unseen|used|zone)$/;
 
-const [folder = "dist"] = process.argv.slice(2);
+const [site] = process.argv.slice(2);
+const folder = site ?? "dist";
+const entries = { index: "cars-edge", verify: "verify", ...(!site && { recommender: "core" }) };
 await mkdir(folder, { recursive: true });
-for (const [entry, name] of Object.entries({ index: "cars-edge", verify: "verify" })) {
+for (const [entry, name] of Object.entries(entries)) {
   const { outputFiles } = await build({
     entryPoints: [`src/${entry}.ts`],
     bundle: true,

@@ -21,17 +21,22 @@ export const dateOf = (seconds: number): Date => new Date(seconds * 1000);
 /** Without a name, the device's zone. */
 export function findZone(timeZone?: string | null): Zone {
   if (!timeZone) return (unixS) => -60 * dateOf(unixS).getTimezoneOffset();
-  const format = new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "longOffset" });
+  // The offset is worked out from the wall clock, because Hermes's names for offsets are unreliable.
+  const [weekday, hour, minute] = ["short", "numeric", "numeric"] as const;
+  const format = new Intl.DateTimeFormat("en-US", { timeZone, weekday, hour, minute, hourCycle: "h23" });
   return (unixS) => {
-    const [, sign, hours, minutes] = /([+-])(\d+):(\d+)/.exec(format.format(dateOf(unixS))) ?? [];
-    return seconds(hours, minutes, sign);
+    const [, day, hours, minutes] = /(\w+)\D+(\d+)\D(\d+)/.exec(format.format(dateOf(unixS)))!;
+    const offsetS = (seconds(hours, minutes) % DAY_S) - 60 * Math.floor((unixS % DAY_S) / 60);
+    const isSameDay = dateOf(unixS).toUTCString().startsWith(day!);
+    return isSameDay ? offsetS : offsetS - Math.sign(offsetS) * DAY_S;
   };
 }
 
 const seconds = (hours = "0", minutes = "0", sign?: string) => (sign === "-" ? -60 : 60) * (60 * +hours + +minutes);
 
-const plausible = (timeS: number) =>
-  timeS >= EARLIEST_S && timeS < LATEST_S ? timeS : unusable("not a time in 1990-2099");
+export const isPlausible = (timeS: number): boolean => timeS >= EARLIEST_S && timeS < LATEST_S;
+
+const plausible = (timeS: number) => (isPlausible(timeS) ? timeS : unusable("not a time in 1990-2099"));
 
 const isSetToUtc = () => new Intl.DateTimeFormat().resolvedOptions().timeZone.endsWith("UTC");
 
@@ -59,6 +64,16 @@ export function readTime(value: unknown, zone: Zone): Moment {
     }
   } else if (unixS >= MILLISECONDS_FROM) unixS /= 1000;
   return [plausible(unixS), unixS + zone(unixS)];
+}
+
+/** ISO 8601 with the offset, as Python writes it. */
+export function writeTime([unixS, localS]: Moment): string {
+  const micros = Math.round(unixS * 1e6);
+  const offsetS = 60 * Math.round((localS - unixS) / 60);
+  const wall = dateOf(Math.floor(micros / 1e6) + offsetS).toISOString();
+  const fraction = micros % 1e6 ? "." + String(micros).slice(-6) : "";
+  const offset = dateOf(Math.abs(offsetS)).toISOString();
+  return wall.slice(0, 19) + fraction + (offsetS < 0 ? "-" : "+") + offset.slice(11, 16);
 }
 
 /** The sine of the sun's elevation. */

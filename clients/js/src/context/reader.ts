@@ -2,8 +2,9 @@
 
 import { isRecord, labelKey } from "../arguments.js";
 import { refuse } from "../errors.js";
-import { findZone, readTime } from "./clock.js";
+import { findZone, type Moment, readTime } from "./clock.js";
 import { type Dimension, dimensionsOf, type Known } from "./dimension.js";
+import { acceptedNames, type Name, readsClock } from "./names.js";
 import { type Place, type Position, readPosition } from "./places.js";
 import { checkQuality, unwrap } from "./quality.js";
 import { applyRule, type Scene } from "./rules.js";
@@ -22,6 +23,8 @@ export interface Situation {
   unseen: Map<string, string>;
   ignored: Map<string, string>;
   position?: Position;
+  /** The call's clock: its time reading, else the device's. Undefined where neither is set. */
+  moment?: Moment;
 }
 
 export interface ContextReader {
@@ -31,30 +34,11 @@ export interface ContextReader {
   encode: (labels: Labels) => number[];
 }
 
-/** An accepted name: the dimension that it names, and those whose rules read it. */
-interface Name {
-  name: string;
-  dimension?: Dimension;
-  readers: Dimension[];
-}
-
 export function contextReader(spec: Spec): ContextReader {
   const zone = Object.assign(findZone(spec.timezone), { offsets: spec.offsets });
   const dimensions = dimensionsOf(spec);
-  const names = new Map<string, Name>();
-  const named = (name: string) => names.get(labelKey(name));
-  const accept = (name: string): Name =>
-    named(name) ?? (names.set(labelKey(name), { name, readers: [] }), named(name)!);
-
-  for (const dimension of dimensions) accept(dimension.name).dimension = dimension;
-  const position = accept("position");
-  let clock: Name | undefined;
-  for (const dimension of dimensions) {
-    const { rule } = dimension;
-    if (rule) accept(rule.source).readers.push(dimension);
-    if (rule?.kind === "clock") clock ??= accept(rule.source);
-  }
-  spec.left_out?.forEach(accept);
+  const { byKey, position, time, clock } = acceptedNames(dimensions, spec.left_out);
+  const named = (name: string) => byKey.get(labelKey(name));
 
   const encode = (labels: Labels) => {
     const conditions = dimensions.map(() => 0);
@@ -69,23 +53,45 @@ export function contextReader(spec: Spec): ContextReader {
     if (!isRecord((sensed ??= {}))) refuse("The context must be a plain object.");
     const readings = new Map<Name | undefined, unknown>();
     for (const [name, reading] of Object.entries(sensed)) {
-      if (!named(name)) refuse(`Unknown context name "${name}". This model takes: ${[...names.keys()].join(", ")}.`);
+      if (!named(name)) refuse(`Unknown context name "${name}". This model takes: ${[...byKey.keys()].join(", ")}.`);
       readings.set(named(name), reading);
     }
 
     const scene: Scene = { zone, places, clocksS: [nowS] };
-    if (readings.has(clock)) attempt(() => scene.clocksS.push(readTime(readings.get(clock), zone)[0]));
     const found: Situation = { conditions: encode({}), used: new Map(), unseen: new Map(), ignored: new Map() };
+    const timed = [time, clock].find(
+      (name) => readings.has(name) && takeClock(name!, readings.get(name), scene, found),
+    );
+    if (!timed) attempt(() => (found.moment = readTime(nowS, zone)));
+    else if (timed !== clock) {
+      // Then `time` is no label. It stands in for the clock rules' own reading, unless that is given too.
+      const readers = readings.has(clock) ? [] : (clock?.readers.filter(readsClock) ?? []);
+      if (readers.length) readings.set({ name: time.name, readers }, readings.get(time));
+      readings.delete(time);
+    }
     // The position comes first, for the rules that use it.
     for (const name of new Set([position, ...readings.keys()])) {
       const reason =
         readings.has(name) && attempt(() => take(name!, name === position, readings.get(name), scene, found));
-      if (reason) found.ignored.set(name!.name, reason);
+      if (reason && !found.ignored.has(name!.name)) found.ignored.set(name!.name, reason);
     }
     return found;
   };
 
   return { read, encode };
+}
+
+/** Sets the call's clock from a reading. False if that is a label, or no usable time. */
+function takeClock({ name, dimension, readers }: Name, reading: unknown, scene: Scene, found: Situation): boolean {
+  const reason = attempt(() => {
+    const [value, quality] = unwrap(reading, scene);
+    checkQuality(quality);
+    if (dimension?.find(value)) return;
+    found.moment = readTime(value, scene.zone);
+    if (!isRecord(reading)) scene.clocksS.push(found.moment[0]);
+  });
+  if (reason && !dimension && !readers.length) found.ignored.set(name, reason); // those give their own reasons
+  return !!found.moment;
 }
 
 /** Puts one reading into `found`, as far as it can be used. Then throws the first reason for ignoring it, if any. */
@@ -127,3 +133,6 @@ function take({ dimension, readers }: Name, isPosition: boolean, reading: unknow
   }
   if (reason) unusable(reason);
 }
+
+/** The labels to store. Those new to this model are kept for the next one. */
+export const labelsOf = ({ unseen, used }: Situation): Labels => Object.fromEntries([...unseen, ...used]);
