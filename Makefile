@@ -16,7 +16,7 @@ CLIENT_PACKAGES := $(if $(shell command -v npm),$(CLIENT)/node_modules/.package-
 FLOORS ?= build/floors
 FLOOR_TESTS ?= --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo setup test test-floors lint
+.PHONY: demo phone setup test test-floors lint
 
 demo: .venv/has-train
 	$(BIN)/cars-train --model aenn --dir demo
@@ -27,6 +27,12 @@ demo: .venv/has-train
 	$(BIN)/cars-recommend demo 1 -k 5 time=2025-06-07T22:30+02:00 weather=rain activity=still
 	@printf '\nOn this machine:\n'
 	$(BIN)/cars-bench demo
+
+phone: .venv/has-train | demo/aenn-int8
+	$(BIN)/python examples/phone/serve.py demo
+
+demo/aenn-int8: | .venv/has-train
+	$(MAKE) demo
 
 setup: .venv/has-dev $(CLIENT_PACKAGES)
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from base64 import b64encode
 from hashlib import sha256
 from pathlib import Path
 
@@ -33,12 +34,15 @@ def write_site(bundle: Path, site: Path) -> None:
     for name, source in sources.items():
         shutil.copyfile(source, site / name)
     names = sorted(path.relative_to(site).as_posix() for path in site.rglob("*") if path.is_file())
-    digest = sha256()
-    for name in names:
-        digest.update((site / name).read_bytes())
+    files = {name: _integrity((site / name).read_bytes()) for name in names if name != WORKER}
+    files["./"] = files["index.html"]
     # A browser updates the app when the worker's text changes, so that text names the content.
-    release = {"id": digest.hexdigest()[:12], "files": ["./", *(name for name in names if name != WORKER)]}
+    release = {"id": sha256(json.dumps(files).encode()).hexdigest()[:12], "files": files}
     (site / WORKER).write_text((APP / WORKER).read_text().replace("self.RELEASE", json.dumps(release)))
+
+
+def _integrity(content: bytes) -> str:
+    return f"sha256-{b64encode(sha256(content).digest()).decode()}"
 
 
 def _build_client(folder: Path) -> None:

@@ -1,11 +1,13 @@
 // A tile for each dimension: it shows the label in use, and lets the person choose another.
 
 import { byId, element, fromTemplate } from "./dom.js";
+import { readSetting, writeSetting } from "./settings.js";
 
 export class ConditionTiles {
   #tiles;
 
   constructor(spec, onChange) {
+    const earlier = new Map(Object.entries(JSON.parse(readSetting("conditions")) ?? {}));
     this.#tiles = spec.dimensions.map(({ name, labels, rule }) => {
       const tile = fromTemplate("condition");
       const select = tile.querySelector("select");
@@ -13,15 +15,24 @@ export class ConditionTiles {
       tile.querySelector(".name").textContent = select.ariaLabel = name.replaceAll("_", " ");
       select.append(element("option", isSensed ? "As sensed" : "Not set"));
       for (const label of labels) select.append(element("option", label));
-      select.onchange = onChange;
+      select.selectedIndex = labels.indexOf(earlier.get(name)) + 1;
+      select.onchange = () => {
+        writeSetting("conditions", JSON.stringify(this.chosen()));
+        onChange();
+      };
       byId("conditions").append(tile);
       return { name, labels, tile, select };
     });
     byId("hint").hidden = !this.#tiles.length;
     byId("reset").onclick = () => {
-      for (const { select } of this.#tiles) select.selectedIndex = 0;
+      this.reset();
       onChange();
     };
+  }
+
+  reset() {
+    for (const { select } of this.#tiles) select.selectedIndex = 0;
+    writeSetting("conditions", null);
   }
 
   /** A label outranks a sensed reading, so these are simply sent along with the readings. */

@@ -1,6 +1,7 @@
 // The ranked cards. A card that stays in the list slides to its new place.
 
 import { byId, fromTemplate } from "./dom.js";
+import { isLiked } from "./told.js";
 
 const SLIDE = { duration: 350, easing: "cubic-bezier(0.2, 0.8, 0.2, 1)" };
 
@@ -12,7 +13,7 @@ export class CardList {
     this.#onFeedback = onFeedback;
   }
 
-  /** `entries` are recommendations with `rating` (expected, or undefined) and `liked` (true, false or undefined). */
+  /** `entries` are recommendations with the expected `rating` and the `standing` event, where they have them. */
   show(entries) {
     const before = new Map([...this.#cards].map(([item, card], rank) => [item, { rank, top: card.offsetTop }]));
     const focused = document.activeElement;
@@ -21,7 +22,8 @@ export class CardList {
     byId("empty").hidden = entries.length > 0;
     focused.focus({ preventScroll: true });
 
-    entries.forEach(({ item, rating, liked }, rank) => {
+    entries.forEach((entry, rank) => {
+      const { item, rating, standing } = entry;
       const [card, was] = [this.#cards.get(item), before.get(item)];
       const rise = was ? was.rank - rank : before.size && Infinity;
       const move = card.querySelector(".move");
@@ -29,8 +31,11 @@ export class CardList {
       move.classList.toggle("up", rise > 0);
       card.querySelector(".rank").textContent = `No. ${rank + 1}`;
       card.querySelector(".rating").textContent = rating?.toFixed(1) ?? "";
-      card.querySelector(".like").ariaPressed = liked === true;
-      card.querySelector(".dislike").ariaPressed = liked === false;
+      for (const [name, liked] of Object.entries({ like: true, dislike: false })) {
+        const button = card.querySelector(`.${name}`);
+        button.ariaPressed = Boolean(standing) && isLiked(standing) === liked;
+        button.onclick = () => this.#onFeedback(entry, liked);
+      }
       if (!matchMedia("(prefers-reduced-motion)").matches) {
         card.animate(was ? { translate: [`0 ${was.top - card.offsetTop}px`, "0 0"] } : { opacity: [0, 1] }, SLIDE);
       }
@@ -46,14 +51,8 @@ export class CardList {
     card.querySelector(".title").textContent = name;
     card.dataset.item = item;
     card.style.setProperty("--hue", hue(words.at(-1) ?? name));
-    for (const [verb, liked] of [
-      ["Like", true],
-      ["Dislike", false],
-    ]) {
-      const button = card.querySelector(`.${verb.toLowerCase()}`);
-      button.ariaLabel = `${verb} ${name}`;
-      button.onclick = () => this.#onFeedback(item, liked);
-    }
+    card.querySelector(".like").ariaLabel = `Like ${name}`;
+    card.querySelector(".dislike").ariaLabel = `Dislike ${name}`;
     return card;
   }
 }

@@ -1,43 +1,57 @@
 // What a browser can sense: the clock and, with permission, the position.
 
+import { readSetting, writeSetting } from "./settings.js";
+
 const FIX_OPTIONS = { enableHighAccuracy: true, maximumAge: 30_000, timeout: 20_000 };
-const WANTS_POSITION = "cars-edge position";
+
+/** The names under which the bundle uses a position. The sun and the seasons depend on it too. */
+function positionNames(rules) {
+  const names = rules.filter(({ kind }) => kind === "places").map(({ source }) => source);
+  return rules.some(({ of }) => of === "sun" || of === "month") ? [...names, "position"] : names;
+}
 
 export class Sensors {
-  /** The latest fix as a reading. It is never stored: feedback keeps only the labels that the rules give. */
-  position;
+  #fix;
 
   constructor(spec) {
-    this.clockNames = spec.dimensions.filter(({ rule }) => rule?.kind === "clock").map(({ rule }) => rule.source);
+    const rules = spec.dimensions.flatMap(({ rule }) => rule ?? []);
+    this.clockNames = rules.filter(({ kind }) => kind === "clock").map(({ source }) => source);
+    this.positionNames = positionNames(rules);
   }
 
   get wantsPosition() {
-    return localStorage.getItem(WANTS_POSITION) !== null;
+    return this.positionNames.length > 0 && readSetting("position") !== null;
   }
 
   set wantsPosition(isWanted) {
-    if (isWanted) localStorage.setItem(WANTS_POSITION, "on");
-    else localStorage.removeItem(WANTS_POSITION);
-    this.position = undefined;
+    writeSetting("position", isWanted ? "on" : null);
+    this.#fix = undefined;
+  }
+
+  /** The latest fix as a reading. It is never stored: feedback keeps only the labels that the rules give. */
+  get position() {
+    return this.wantsPosition ? this.#fix : undefined;
   }
 
   /** Takes a new fix, if one is wanted. */
   async locate() {
     if (!this.wantsPosition) return;
     try {
-      const { coords, timestamp } = await new Promise((resolve, reject) =>
+      const { coords } = await new Promise((resolve, reject) =>
         navigator.geolocation.getCurrentPosition(resolve, reject, FIX_OPTIONS),
       );
       const { latitude, longitude, accuracy } = coords;
-      if (this.wantsPosition) this.position = { latitude, longitude, accuracy_m: accuracy, time: timestamp };
+      // Desktop Safari counts a fix's own timestamp from 2001. `maximumAge` already makes sure that it is fresh.
+      if (this.wantsPosition) this.#fix = { latitude, longitude, accuracy_m: accuracy, time: new Date() };
     } catch (error) {
+      this.#fix = undefined;
       if (error.code === error.PERMISSION_DENIED) this.wantsPosition = false;
       throw new Error(`The position is not available: ${error.message}`, { cause: error });
     }
   }
 
   read() {
-    const readings = Object.fromEntries(this.clockNames.map((name) => [name, new Date()]));
-    return this.position ? { ...readings, position: this.position } : readings;
+    const positions = this.position ? this.positionNames.map((name) => [name, this.position]) : [];
+    return Object.fromEntries([...this.clockNames.map((name) => [name, new Date()]), ...positions]);
   }
 }

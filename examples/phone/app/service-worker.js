@@ -1,12 +1,14 @@
 // Keeps one whole release of the app and its bundle, so that it starts without a network.
 
-const release = self.RELEASE; // static_site.py writes { id, files } here
+const release = self.RELEASE; // static_site.py writes { id, files: { name: checksum } } here
 const prefix = `cars-edge ${self.registration.scope} `;
 const cacheName = prefix + release.id;
 
 async function install() {
   const cache = await caches.open(cacheName);
-  await cache.addAll(release.files.map((file) => new Request(file, { cache: "reload" })));
+  // While a site is half uploaded a checksum fails, and so does this. The browser tries again at the next start.
+  const files = Object.entries(release.files);
+  await cache.addAll(files.map(([name, integrity]) => new Request(name, { cache: "reload", integrity })));
   await self.skipWaiting();
 }
 
