@@ -1,14 +1,14 @@
 // Opens the page that browser.py serves, runs browser_page.mjs in it and prints the times as JSON.
 
-import { launchPhone } from "../clients/js/tools/chromium.mjs";
+import { launchPhone } from "../clients/js/tools/browser.mjs";
 
 const [executablePath, url, slowdown] = process.argv.slice(2);
-const context = await launchPhone({ executablePath });
+const browser = await launchPhone("chromium", { executablePath });
 try {
-  const [page] = context.pages();
+  const page = await browser.newPage();
   await page.goto(url);
   const call = (name) => page.evaluate(async (name) => (await import("./page.js"))[name](), name);
-  const devtools = await context.newCDPSession(page);
+  const devtools = await page.createCDPSession();
   const { product } = await devtools.send("Browser.getVersion");
 
   const facts = await call("warmUp");
@@ -20,5 +20,5 @@ try {
     JSON.stringify({ ...facts, chromium, times: { ...times, ours_throttled: ours, first_throttled: first } }),
   );
 } finally {
-  await context.close();
+  await browser.close();
 }

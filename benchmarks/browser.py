@@ -13,23 +13,21 @@ import subprocess
 import tempfile
 import threading
 from collections import defaultdict
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 
+import runtime
 from benchmarks.report import SHOW_DEFAULTS, Row, json_option, report
 from benchmarks.stock import write_stock_model
 from benchmarks.workload import REQUESTS_PER_USER, bundle_in, describe, directory_argument, real_requests
 from examples.phone.server import make_server
 from examples.phone.static_site import write_site
 from runtime.bundle.opened import Bundle
-from runtime.bundle.paths import users_path
 from runtime.commands import clear_errors
 from runtime.errors import InputError
-from runtime.personal.users_file import UsersFile
 from trainer.commands.shared import model_option
 
 SLOWDOWN = 4
@@ -48,11 +46,9 @@ def sample_users(bundle: Bundle, count: int) -> list[dict[str, Any]]:
     for user, sensed in real_requests(bundle.folder, random.Random(0))[0]:
         contexts[user].append(sensed)
     sampled = []
-    with closing(UsersFile(users_path(bundle.folder))) as users:
+    with tempfile.TemporaryDirectory() as scratch, runtime.load(bundle.folder, Path(scratch, "profiles")) as server:
         for user, own in list(contexts.items())[:count]:
-            entry = users.read(user, limit=bundle.manifest["state_events"])
-            assert entry
-            events = [{"item": e.item, "conditions": dict(e.labels), "rating": e.rating} for e in entry.events]
+            events = server.history(user)[-bundle.manifest["state_events"] :]
             own = own[:REQUESTS_PER_USER]
             sampled.append({"events": events, "contexts": own, "conditions": list(map(bundle.context.encode, own))})
     return sampled

@@ -15,7 +15,7 @@ const users = await (await fetch("users.json")).json();
 const storage = {
   version: 0,
   read: async (id) => ({ events: users[id].events, places: [] }),
-  add: async () => void storage.version++,
+  put: async () => void storage.version++,
 };
 const recommender = await load("bundle", ort, storage);
 const stock = await openStock(recommender.manifest.items);
@@ -58,8 +58,9 @@ async function timed(task) {
 async function time(withStock, some = users) {
   const times = { first: [], ours: [], stock: [] };
   for (const [id, { events, contexts, conditions }] of some.entries()) {
-    const { item, conditions: labels, rating } = events.at(-1);
+    const { item, labels, rating } = events.at(-1);
     storage.version++; // drops the cached state, and with it the last round's feedback
+    await recommender.recommend(id, labels); // feedback answers a list, so the history has been read before
     await recommender.feedback(id, item, labels, rating);
     times.first.push(await timed(() => recommender.recommend(id, labels)));
     for (let round = 0; round < OUR_ROUNDS; round++) {

@@ -8,13 +8,14 @@ from trainer.sample import sample_events
 
 HOSTILE_TITLE = '<img src="x" onerror="document.title = 1"><script>document.title = 2</script>'
 ODD_IDS = ["__proto__", "constructor", "toString", "007", "caf\u00e9 \U0001f375"]
+LONG_LABEL = "a label that is far too long for one line"
 EXTRA_ITEMS = 9_000  # enough for the ID index and for more than one chunk
 
 
 def _events():
     events = sample_events().head(700)[["user", "item", "rating", "place"]]
     events["item"] = events["item"].replace(dict(zip(events["item"].value_counts().index, ODD_IDS, strict=False)))
-    return events.assign(**{"__proto__": [("constructor", "valueOf")[row % 2] for row in range(len(events))]})
+    return events.assign(**{"__proto__": [("constructor", LONG_LABEL)[row % 2] for row in range(len(events))]})
 
 
 def _export(folder, events, model, items, recipe="default"):

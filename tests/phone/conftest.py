@@ -6,8 +6,12 @@ import pytest
 
 from runtime.bundle.paths import find_bundle
 from tests.phone import bundles
-from tests.phone.driving import CLIENT, NODE_MODULES, PAGE_MODULES, Remote, play, served
+from tests.phone.driving import CLIENT, NODE_MODULES, PAGE_MODULES, SERVE, Remote, hosted, play
 from tests.programs import require_tool, run
+
+pytest.register_assert_rewrite("tests.phone.parity")
+
+BROWSERS = {"chromium": "chromium", "firefox": "firefox-esr"}
 
 
 @pytest.fixture(scope="session")
@@ -21,9 +25,10 @@ def client(built_once):
     return CLIENT
 
 
-@pytest.fixture(scope="session")
-def chromium(client):
-    return require_tool(os.environ.get("CHROMIUM", "chromium"))
+@pytest.fixture(scope="module", params=BROWSERS)
+def browser_program(request, client):
+    """A browser's name and path. $CHROMIUM and $FIREFOX give other paths."""
+    return request.param, require_tool(os.environ.get(request.param.upper(), BROWSERS[request.param]))
 
 
 @pytest.fixture(scope="session")
@@ -49,9 +54,23 @@ def in_node(remote):
     return partial(play, remote.node, [(CLIENT / module).as_uri() for module in NODE_MODULES])
 
 
+@pytest.fixture(scope="session")
+def site_of(bundle_of, built_once):
+    def make(name):
+        return built_once(f"site-{name}", lambda folder: run(*SERVE, bundle_of(name), "--out", folder))
+
+    return make
+
+
 @pytest.fixture(scope="module")
-def in_chromium(chromium, bundle_of):
-    with served(bundle_of("sample")) as origin, closing(Remote()) as remote:
-        remote.browser.launch({"executablePath": chromium})
+def blank_page(browser_program, site_of):
+    name, program = browser_program
+    with hosted(site_of("sample")) as origin, closing(Remote()) as remote:
+        remote.browser.launch(name, {"executablePath": program})
         remote.page.goto(f"{origin}lib/")
-        yield partial(play, remote.browser, [f"{origin}lib/{module}" for module in PAGE_MODULES])
+        yield remote
+
+
+@pytest.fixture(scope="module")
+def in_browser(blank_page):
+    return partial(play, blank_page.browser, [blank_page.page.url() + module for module in PAGE_MODULES])

@@ -1,18 +1,19 @@
 """The pytest end of remote.mjs, and the app's server."""
 
 import json
-import re
-import signal
 import subprocess
 import sys
+import threading
 from base64 import b64encode
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from examples.phone.server import make_server
 from tests.programs import ROOT
 
 CLIENT = ROOT / "clients/js"
+VERSION_1 = ROOT / "tests/fixtures/v1"
 SERVE = [sys.executable, str(ROOT / "examples/phone/serve.py")]
 NODE_MODULES = ("dist/cars-edge.min.js", "dist/verify.min.js", "node_modules/onnxruntime-node/dist/index.js")
 PAGE_MODULES = ("cars-edge.min.js", "verify.min.js", "onnxruntime.js")
@@ -27,13 +28,13 @@ class Target:
 
 
 class Remote:
-    """`page` and `context` are Playwright's objects, and take its methods."""
+    """`page` is Puppeteer's object, and takes its methods."""
 
     def __init__(self):
         command = ["node", str(Path(__file__).with_name("remote.mjs"))]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
-        self.node, self.browser, self.context, self.page = (
-            Target(partial(self._call, target)) for target in ("node", "browser", "context", "page")
+        self.node, self.browser, self.page = (
+            Target(partial(self._call, target)) for target in ("node", "browser", "page")
         )
 
     def _call(self, *call):
@@ -46,16 +47,18 @@ class Remote:
         self._process.communicate()
 
 
-def play(target, modules, bundle, calls):
+def play(target, modules, bundle, calls, database=None):
     files = {path.name: b64encode(path.read_bytes()).decode() for path in bundle.iterdir()}
-    return json.loads(target.play(json.dumps({"modules": modules, "files": files, "calls": calls})))
+    job = {"modules": modules, "files": files, "calls": calls, "database": database}
+    return json.loads(target.play(json.dumps(job)))
 
 
 @contextmanager
-def served(bundle, port=0):
-    """Starts the app as a person would, and gives its address."""
-    with subprocess.Popen([*SERVE, str(bundle), "--port", str(port)], stdout=subprocess.PIPE, text=True) as server:
+def hosted(site, port=0):
+    """Serves a written site, and gives its address."""
+    with make_server(site, "127.0.0.1", port) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
         try:
-            yield re.search(r"http://\S+/", server.stdout.readline())[0]
+            yield f"http://127.0.0.1:{server.server_port}/"
         finally:
-            server.send_signal(signal.SIGINT)
+            server.shutdown()

@@ -1,156 +1,272 @@
-"""The web app in headless Chromium, at the size of a phone."""
+"""The web app in headless Chromium and Firefox, on a screen 360 px wide."""
 
+import json
+import shutil
+import struct
+import time
 from contextlib import closing
 from urllib.parse import urlsplit
 
 import pytest
 
 import runtime
-from tests.phone.bundles import HOSTILE_TITLE
-from tests.phone.driving import SERVE, Remote, served
-from tests.programs import run
+from examples.phone.static_site import WORKER
+from tests.phone.app_driving import AGREE_TO_PERSIST, MONDAY_MORNING, Phone
+from tests.phone.bundles import HOSTILE_TITLE, LONG_LABEL
+from tests.phone.driving import hosted
 
-MONDAY_MORNING = {"part_of_day": "morning", "day": "weekday"}
-SEAFRONT = {"latitude": 41.385, "longitude": 2.196, "accuracy": 20}
-
-
-class Phone(Remote):
-    def settle(self):
-        self.page.waitForSelector("body[aria-busy=false]")
-
-    def open(self, origin):
-        self.page.goto(origin)
-        self.settle()
-
-    def tap(self, selector):
-        self.page.click(selector)
-        self.settle()
-
-    def choose(self, labels):
-        for name, label in labels.items():
-            self.page.selectOption(f"select[aria-label='{name.replace('_', ' ')}']", label)
-            self.settle()
-
-    def each(self, selector, expression="textContent"):
-        return self.page.evaluate(f"[...document.querySelectorAll({selector!r})].map((each) => each.{expression})")
-
-    def items(self):
-        return self.each(".card", "dataset.item")
+SEAFRONT = {"latitude": 41.385123, "longitude": 2.196456, "accuracy": 20}
+# Resolves to the state that a newly published worker ends in.
+UPDATE = """navigator.serviceWorker.getRegistration().then(async (registration) => {
+  await registration.update();
+  const worker = registration.installing;
+  while (worker?.state === "installing") await new Promise((resolve) => (worker.onstatechange = resolve));
+  return worker?.state ?? "redundant";
+})"""
 
 
 @pytest.fixture(scope="module")
-def origin(bundle_of):
-    with served(bundle_of("sample").parent) as origin:
+def origin(site_of):
+    with hosted(site_of("sample")) as origin:
         yield origin
 
 
 @pytest.fixture(scope="module")
-def browser(chromium):
+def browser(browser_program, tmp_path_factory):
     with closing(Phone()) as phone:
-        phone.browser.launch({"executablePath": chromium, "reducedMotion": "reduce", "timezoneId": "Asia/Tokyo"})
-        # The page's clock starts at 09:00 on a Monday.
-        phone.browser.setTime("2025-06-02T00:00:00Z")
+        phone.start(*browser_program, tmp_path_factory.mktemp("browser"))
         yield phone
 
 
 @pytest.fixture
 def phone(browser):
     """Whatever a test does, the page must log no error and ask nothing of another origin."""
-    earlier = len(browser.browser.requests())
+    browser.browser.requests()
+    browser.browser.errors()
     yield browser
-    origins = {urlsplit(url)[:2] for url in browser.browser.requests()[earlier:]}
-    assert origins == {urlsplit(browser.page.url())[:2]}
+    hosts = {urlsplit(url.removeprefix("blob:")).netloc for url in browser.browser.requests()}
+    assert hosts <= {urlsplit(browser.page.url()).netloc}
     assert browser.browser.errors() == []
-    assert browser.page.textContent("#problem") == ""
-    browser.page.goto("about:blank")
+    assert browser.text("#problem") == ""
 
 
-def python_items(bundle, tmp_path, sensed, feedback=()):
-    with runtime.load(bundle, tmp_path / "profiles.sqlite") as recommender:
-        recommender.forget("me")
-        for item, rating in feedback:
-            recommender.feedback("me", item, sensed, rating)
-        return [each.item for each in recommender.recommend("me", sensed)]
-
-
-def test_it_loads_reads_the_clock_and_follows_the_conditions(phone, origin, bundle_of, tmp_path):
-    phone.open(origin)
-    assert phone.each("[data-from=sensed] .label") == list(MONDAY_MORNING.values())
-    assert phone.items() == (at_first := python_items(bundle_of("sample"), tmp_path, MONDAY_MORNING))
-    assert phone.page.textContent("#speed").endswith(" msto rank 120 items")
-    assert phone.page.evaluate("[innerWidth, document.documentElement.scrollWidth]") == [390, 390]
-    assert phone.browser.installProblems() == []
-
-    phone.choose(chosen := {"part_of_day": "night", "weather": "rain"})
-    assert at_first != phone.items() == python_items(bundle_of("sample"), tmp_path, MONDAY_MORNING | chosen)
-    phone.tap("#reset")
-    assert phone.items() == at_first
-    phone.tap("#verify")
-    assert "give the right answer" in phone.page.textContent("#verified")
-
-
-def test_it_learns_keeps_the_history_over_a_reload_and_forgets(phone, origin, bundle_of, tmp_path):
-    phone.open(origin)
-    at_first = phone.items()
-    disliked, liked = at_first[0], at_first[5]
-    phone.tap(f"[data-item='{liked}'] .like")
-    phone.tap(f"[data-item='{disliked}'] .dislike")
-    learnt = python_items(bundle_of("sample"), tmp_path, MONDAY_MORNING, [(liked, 5), (disliked, 1)])
-    assert at_first != phone.items() == learnt
-
-    phone.open(origin)
-    assert phone.items() == learnt
-    assert phone.page.textContent("#learnt") == "2 ratings kept on this device."
-    phone.tap("text=New to me")
-    assert not {liked, disliked} & set(phone.items())
-
-    phone.tap("#forget")
-    phone.open(origin)
-    assert phone.items() == at_first
-
-
-def test_it_reads_the_position_only_when_asked(phone, origin):
-    phone.context.grantPermissions(["geolocation"])
-    phone.context.setGeolocation(SEAFRONT)
-    phone.open(origin)
-    assert "seafront" not in phone.each(".label")
-    phone.tap("#locate")
-    assert "seafront" in phone.each("[data-from=sensed] .label")
-    phone.tap("text=Set as home")
-    assert "home" in phone.each("[data-from=sensed] .label")
-    phone.tap("#locate")
-    assert "home" not in phone.each(".label")
-    phone.tap("#forget")
-
-
-def test_it_works_offline_shows_markup_as_text_and_takes_a_new_bundle(phone, bundle_of):
-    with served(bundle_of("odd")) as origin:
+@pytest.fixture
+def app(phone, origin):
+    """The sample's app for a newcomer. Loading is slow, so the page stays open from one test to the next."""
+    if phone.page.url() == origin:
+        phone.tap("#forget")
+    else:
         phone.open(origin)
-        phone.page.waitForSelector("text=Works offline")
-    phone.context.setOffline(True)  # and the server has stopped
-    phone.open(origin)
-    phone.tap(".like")
-    assert phone.page.textContent("#learnt") == "1 rating kept on this device."
-    assert phone.each(".title") == [HOSTILE_TITLE] * 10
-    assert phone.each("#list img, #list script") == []
-    assert phone.page.evaluate("[document.title, document.documentElement.scrollWidth]") == ["cars-edge", 390]
+    return phone
 
-    phone.context.setOffline(False)
-    with served(bundle_of("usage"), urlsplit(origin).port):
+
+@pytest.fixture
+def located(app, origin):
+    app.browser.allowPosition(origin.rstrip("/"))
+    app.page.setGeolocation(SEAFRONT)
+    assert "seafront" not in app.sensed()
+    app.tap("#locate")
+    assert "seafront" in app.sensed()
+    return app
+
+
+@pytest.fixture
+def python_items(bundle_of, tmp_path):
+    def items(sensed, feedback=()):
+        with runtime.load(bundle_of("sample"), tmp_path / "profiles.sqlite") as recommender:
+            recommender.forget("me")
+            for item, rating in feedback:
+                recommender.feedback("me", item, sensed, rating)
+            return [each.item for each in recommender.recommend("me", sensed)]
+
+    return items
+
+
+def test_it_loads_reads_the_clock_and_follows_the_conditions(app, python_items):
+    assert app.sensed() == list(MONDAY_MORNING.values())
+    assert app.items() == (at_first := python_items(MONDAY_MORNING))
+    assert app.text("#speed").endswith(" msto rank 120 items")
+    assert app.page.evaluate("[innerWidth, document.documentElement.scrollWidth <= innerWidth]") == [360, True]
+    assert app.is_on_screen("#legend")  # the stars do not follow the order, and it says why
+    if app.name == "chromium":
+        assert app.browser.installProblems() == []
+
+    app.choose(chosen := {"part_of_day": "night", "weather": "rain"})
+    assert at_first != app.items() == python_items(MONDAY_MORNING | chosen)
+    app.tap("#reset")
+    assert app.items() == at_first
+
+
+def test_ratings_and_chosen_conditions_outlive_a_reload(app, origin, python_items):
+    app.choose(chosen := {"weather": "rain"})
+    at_first = app.items()
+    disliked, liked = at_first[0], at_first[5]
+    app.tap(f"[data-item='{liked}'] .like")
+    app.tap(f"[data-item='{disliked}'] .dislike")
+    learnt = python_items(MONDAY_MORNING | chosen, [(liked, 5), (disliked, 1)])
+    assert at_first != app.items() == learnt
+
+    app.open(origin)
+    assert (app.each("[data-from=chosen] .label"), app.items()) == (["rain"], learnt)
+    assert app.text("#learnt") == "2 ratings kept on this device."
+    app.tap("label:has(#new-only)")
+    assert not {liked, disliked} & set(app.items())
+    app.tap("label:has([name=show])")
+
+
+def test_every_tap_can_be_taken_back(app):
+    at_first, title = app.items(), app.each(".title")[0]
+    heart, cross = (f"[data-item='{at_first[0]}'] .{name}" for name in ("like", "dislike"))
+    app.tap(heart)
+    assert (app.told(), app.each(heart, "ariaPressed")) == ([f"Liked {title}"], ["true"])
+    app.tap(heart)
+    assert (app.told(), app.items()) == ([], at_first)
+
+    app.tap(heart)
+    app.tap(cross)
+    assert app.told() == [f"Disliked {title}"]
+    assert at_first[0] not in app.items()
+    app.tap("#undo")
+    assert (app.told(), app.items()) == ([], at_first)
+
+    app.tap(cross)
+    app.tap("#told-events button")
+    assert (app.told(), app.items()) == ([], at_first)
+
+
+def test_a_double_tap_rates_one_card(app):
+    title = app.each(".title")[0]
+    app.page.evaluate("scrollTo(0, 0)")
+    # Each tap goes to whatever is at that spot, and the second one comes once the list has changed.
+    app.page.evaluate("""(async () => {
+      const { x, y } = document.querySelector(".dislike svg").getBoundingClientRect();
+      const tap = () => document.elementFromPoint(x, y).closest("button").click();
+      const moved = new Promise((resolve) => new MutationObserver(resolve).observe(list, { childList: true }));
+      tap();
+      await moved;
+      document.getAnimations().forEach((animation) => animation.finish());
+      tap();
+    })()""")
+    app.settle()
+    assert app.told() == [f"Disliked {title}"]
+
+
+def test_a_spot_has_its_latest_name_and_a_place_can_be_removed(located):
+    for name in ("home", "work", "home"):
+        located.tap_button(f"Set as {name}")
+        assert name in located.sensed()
+    assert located.told() == ["Your place: home"]
+    located.tap_button("Remove")
+    assert "seafront" in located.sensed()
+    located.tap("#locate")
+    assert "seafront" not in located.sensed()
+
+
+def test_a_lost_position_is_no_longer_sensed(located):
+    located.page.evaluate("""
+      navigator.geolocation.getCurrentPosition = (_, fail) => fail({ code: 2, message: "no signal" });
+      document.dispatchEvent(new Event("visibilitychange"));
+      delete navigator.geolocation.getCurrentPosition;
+    """)
+    located.settle()
+    assert located.sensed() == list(MONDAY_MORNING.values())
+    assert "no signal" in located.text("#problem")
+    assert located.is_on_screen("#problem")
+    located.tap("#locate")
+
+
+def test_forgetting_erases_the_settings_and_the_browsers_files(located):
+    def files_with_home():
+        files = (path for path in located.profile.rglob("*") if {"IndexedDB", "idb"} & set(path.parts))
+        return [
+            path for path in files if path.is_file() and struct.pack("<d", SEAFRONT["latitude"]) in path.read_bytes()
+        ]
+
+    located.choose({"weather": "rain"})
+    located.tap_button("Set as home")
+    assert files_with_home()
+    located.tap("#forget")
+    assert (located.told(), located.sensed()) == ([], list(MONDAY_MORNING.values()))
+    assert located.each("#locate", "ariaPressed") == ["false"]
+    assert located.page.evaluate("localStorage.length") == 0
+    assert files_with_home() == []
+
+
+def test_it_asks_for_persistence_and_restores_a_saved_history(app, bundle_of, load, tmp_path):
+    assert "seven days" in app.text("#persistence")
+    app.page.evaluate(AGREE_TO_PERSIST)
+    app.tap(".card:nth-child(4) .like")
+    assert "agreed to keep" in app.text("#persistence")
+    told, items = app.told(), app.items()
+
+    app.tap("#save")
+    saved, deadline = app.downloads / "cars-edge-history.json", time.monotonic() + 30
+    while not (saved.exists() and saved.stat().st_size) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    app.tap("#forget")
+    (tmp_path / "notes.json").write_text("a shopping list")
+    app.browser.upload("#restore", str(tmp_path / "notes.json"))
+    app.wait_for_text("#problem", "notes.json is not a saved history")
+    for added in ("1 rating", "0 ratings"):
+        app.browser.upload("#restore", str(saved))
+        app.wait_for_text("#notice", f"Restored {added}")
+        app.settle()
+        assert (app.told(), app.items()) == (told, items)
+
+    server = load(bundle_of("sample"))
+    server.add_history("me", json.loads(saved.read_text()))
+    assert [each.item for each in server.recommend("me", MONDAY_MORNING)] == items
+
+
+def test_a_failed_check_replaces_an_earlier_success(app):
+    app.tap("#verify")
+    assert "give the right answer" in app.text("#verified")
+    app.page.evaluate("window.realFetch = fetch; fetch = async () => new Response('', { status: 503 }); 0")
+    app.tap("#verify")
+    app.page.evaluate("fetch = realFetch; 0")
+    assert app.text("#verified").startswith("The check failed. Cannot read")
+    assert app.is_on_screen("#verified")
+
+
+def test_a_release_works_offline_and_until_the_next_is_whole(phone, site_of, tmp_path):
+    site, release = shutil.copytree(site_of("odd"), tmp_path / "site"), site_of("sample")
+    with hosted(site) as origin:
         phone.page.goto(origin)
-        phone.page.waitForSelector("#about:has-text('aenn')")
+        phone.wait_for_text("#offline", "Works offline")
+    phone.open(origin)  # the server has stopped
+    phone.tap(".like")
+
+    # Long texts wrap, markup stays text, and this bundle has no use for a position.
+    phone.choose({"__proto__": LONG_LABEL})
+    assert phone.each(".title") == [HOSTILE_TITLE] * 10
+    assert not any(phone.each(".title, .label, .name, .what", "scrollWidth > each.clientWidth"))
+    assert phone.each("main img, main script") == []
+    assert phone.page.evaluate("[document.title, document.documentElement.scrollWidth <= 360]") == ["cars-edge", True]
+    assert phone.each("#locate", "hidden") == [True]
+
+    with hosted(site, urlsplit(origin).port):
+        (tables,) = (path.relative_to(release) for path in release.glob("bundle/tables-*"))
+        whole = (release / tables).read_bytes()
+        old_manifest = (site / "bundle/manifest.json").read_bytes()
+        for name, content in ((tables, whole[: len(whole) // 2]), ("bundle/manifest.json", old_manifest)):
+            shutil.copytree(release, site, dirs_exist_ok=True, ignore=shutil.ignore_patterns(WORKER))
+            (site / name).write_bytes(content)
+            shutil.copy(release / WORKER, site)
+            assert phone.page.evaluate(UPDATE) == "redundant"
+        phone.open(origin)
+        assert "caw-neumf" in phone.text("#about")
+
+        shutil.copy(release / "bundle/manifest.json", site / "bundle")
+        phone.page.evaluate("setInterval(() => navigator.serviceWorker.ready.then((each) => each.update()), 1000)")
+        phone.wait_for_text("#about", "aenn")
         phone.settle()
-        phone.tap(".dislike")
-        assert phone.page.textContent("#learnt") == "2 ratings kept on this device."
+        assert phone.text("#learnt") == "1 rating kept on this device."
 
-
-def test_the_site_holds_nothing_personal(bundle_of, tmp_path):
-    run(*SERVE, bundle_of("sample").parent, "--out", tmp_path)
-    shipped = {path.name for path in tmp_path.rglob("*")}
-    assert {path.name for path in bundle_of("sample").iterdir()} <= shipped
-    assert not shipped & {path.name for path in bundle_of("sample").parent.iterdir()}
-
-
-def test_a_folder_without_a_bundle_gets_one_message(tmp_path):
-    (message,) = run(*SERVE, tmp_path, status=1).splitlines()
-    assert "There is no bundle" in message
+        # Should the browser's copy still be damaged, there is a way out that keeps the history.
+        phone.page.evaluate(f"""caches.keys().then(async ([name]) =>
+          (await caches.open(name)).put({tables.as_posix()!r}, new Response("damaged")))""")
+        phone.page.goto(origin)
+        phone.wait_for_text("#problem", "damaged")
+        phone.tap("#download-again")
+        assert phone.text("#learnt") == "1 rating kept on this device."
+        assert [error for error in phone.browser.errors() if "damaged" not in error] == []

@@ -29,18 +29,24 @@ console.log(JSON.stringify([items.map(({ score }) => score), telemetryOff]));
 
 TYPED_APP = """
 import { load, type Result } from "cars-edge";
+import { fileStorage, load as loadFolder } from "cars-edge/node";
+import { keyValueStorage, load as loadNative, type KeyValueStore } from "cars-edge/react-native";
 import * as node from "onnxruntime-node";
 import * as web from "onnxruntime-web";
 
 export const result: Result = await (await load("bundle", web)).recommend("me", {}, { newOnly: true });
 await load("bundle", node);
+const recommender = await loadFolder("bundle", node, fileStorage("profiles"));
+export const added: number = await recommender.addHistory("me", await recommender.history("you"));
+declare const store: KeyValueStore;
+await loadNative({ path: "bundle", read: async () => new Uint8Array() }, node, keyValueStorage(store));
 // @ts-expect-error
 await load("bundle", {});
 """
 
 
-def test_the_client_is_under_15_kb_minified(client):
-    assert (client / "dist/cars-edge.min.js").stat().st_size < 15_000
+def test_the_core_is_under_20_kb_minified(client):
+    assert (client / "dist/core.min.js").stat().st_size < 20_000
 
 
 def test_the_lock_file_names_no_registry():

@@ -7,56 +7,15 @@ import pytest
 
 import runtime
 from runtime.context import ContextReader, Place
-from runtime.diagnostics.verify import TOLERANCE
+from runtime.context.clock import find_zone, zone_offset_s
+from runtime.personal.events_json import time_as_text
 from tests.phone.bundles import ODD_IDS
+from tests.phone.parity import assert_same_answers
 from tests.programs import ROOT
 
 BUNDLES = ["sample", "odd", "usage", "paper"]
 REFERENCE = json.loads((ROOT / "tests/reference/context.json").read_text())
-PYTHON_NAMES = {"newOnly": "new_only", "withinM": "within_m", "setPlace": "set_place", "removePlace": "remove_place"}
 USER, CENTRE = "__proto__", [41.387, 2.17]
-
-
-@pytest.fixture(params=["in_node", "in_chromium"])
-def in_javascript(request):
-    return request.getfixturevalue(request.param)
-
-
-def python_answer(recommender, method, *values):
-    values, options = (values[:2], dict(*values[2:])) if method == "recommend" else (values, {})
-    keywords = {PYTHON_NAMES.get(name, name): value for name, value in options.items()}
-    try:
-        return getattr(recommender, PYTHON_NAMES.get(method, method))(*values, **keywords)
-    except runtime.InputError as error:
-        return error
-
-
-def assert_same_ranking(got, wanted, recommender, call):
-    assert (got["context"], set(got["ignored"])) == (wanted.context, set(wanted.ignored))
-    assert [each["score"] for each in got["items"]] == pytest.approx([each.score for each in wanted], abs=TOLERANCE)
-    assert len({each["item"] for each in got["items"]}) == len(wanted)
-    allowed = {each.item: each for each in wanted}
-    if any(each["item"] not in allowed for each in got["items"]):  # a tie for the last places
-        everything = dict(*call[3:]) | {"k": 10**6, "exact": True}
-        allowed = {each.item: each for each in python_answer(recommender, *call[:3], everything)}
-    for each in got["items"]:
-        _, score, title = allowed[each["item"]]
-        assert (each["score"], each["title"]) == (pytest.approx(score, abs=TOLERANCE), title)
-
-
-def assert_same_answers(in_javascript, bundle, calls, tmp_path):
-    answers = in_javascript(bundle, calls)
-    with runtime.load(bundle, tmp_path / "profiles.sqlite") as recommender:
-        for call, got in zip(calls, answers, strict=True):
-            print(str(call)[:500])  # pytest shows the last one when it fails
-            wanted = python_answer(recommender, *call)
-            if isinstance(wanted, runtime.InputError):
-                assert got["error"] == "InputError"
-            elif call[0] == "recommend":
-                assert_same_ranking(got, wanted, recommender, call)
-            else:
-                assert got == (wanted and pytest.approx(wanted, abs=TOLERANCE))
-    return answers
 
 
 def a_life(bundle):
@@ -73,7 +32,7 @@ def a_life(bundle):
 
     def requests():
         options = [
-            *({}, {"k": 0}, {"k": 1}, {"k": 30}, {"k": 200}, {"exact": True}, {"newOnly": True}),
+            *({}, None, {"k": 0}, {"k": 1}, {"k": 30}, {"k": 200}, {"exact": True}, {"newOnly": True}),
             {"exclude": favourites[::2]},
             {"exclude": favourites[0], "newOnly": True, "exact": True},
             {"only": favourites},
@@ -93,37 +52,43 @@ def a_life(bundle):
     return [*requests(), *feedback(1), *requests(), *feedback(25), *requests(), ["forget", USER], *requests()]
 
 
-@pytest.mark.parametrize("name", BUNDLES)
-def test_requests_feedback_and_forgetting(in_javascript, bundle_of, name, tmp_path):
-    assert_same_answers(in_javascript, bundle_of(name), a_life(bundle_of(name)), tmp_path)
-
-
-@pytest.mark.parametrize("name", BUNDLES)
-def test_the_bundles_reference_vectors(in_javascript, bundle_of, name):
-    (path,) = bundle_of(name).glob("reference-*.json")
+def assert_same_life(in_javascript, bundle, tmp_path):
+    """The same requests, feedback and forgetting, and then the bundle's own reference vectors."""
+    (path,) = bundle.glob("reference-*.json")
     counts = {kind: len(cases) for kind, cases in json.loads(path.read_text()).items()}
-    assert in_javascript(bundle_of(name), [["verify"]]) == [counts]
+    assert_same_answers(in_javascript, bundle, a_life(bundle), tmp_path)
+    assert in_javascript(bundle, [["verify"]]) == [counts]
 
 
-def test_personal_places(in_javascript, bundle_of, tmp_path):
+@pytest.mark.parametrize("name", BUNDLES)
+def test_a_life_in_node(in_node, bundle_of, name, tmp_path):
+    assert_same_life(in_node, bundle_of(name), tmp_path)
+
+
+@pytest.mark.parametrize("name", BUNDLES)
+def test_a_life_in_a_browser(in_browser, bundle_of, name, tmp_path):
+    assert_same_life(in_browser, bundle_of(name), tmp_path)
+
+
+def test_personal_places(in_browser, bundle_of, tmp_path):
     ask = ["recommend", 7_000, {"position": CENTRE}]
     home, work = ["setPlace", "7000", "Home", *CENTRE], ["setPlace", 7_000, "work", *CENTRE, 50]
     calls = [ask, home, ask, work, ask, ["removePlace", 7_000, "WORK"], ask, ["forget", 7_000], ask]
-    answers = assert_same_answers(in_javascript, bundle_of("sample"), calls, tmp_path)
+    answers = assert_same_answers(in_browser, bundle_of("sample"), calls, tmp_path)
     assert [answer["context"]["place"] for answer in answers[::2]] == ["centre", "home", "work", "home", "centre"]
 
 
-def test_names_that_objects_inherit(in_javascript, bundle_of):
+def test_names_that_objects_inherit(in_browser, bundle_of):
     sensed = {"__proto__": "constructor"}
     calls = [
         ["feedback", USER, "__proto__", sensed, 5],
         ["recommend", USER, sensed, {"only": ODD_IDS}],
         ["stored", USER],
     ]
-    _, result, stored = in_javascript(bundle_of("odd"), calls)
+    _, result, stored = in_browser(bundle_of("odd"), calls)
     assert result["context"] == sensed
     assert sorted(each["item"] for each in result["items"]) == sorted(ODD_IDS)
-    assert [(event["item"], event["conditions"]) for event in stored["events"]] == [("__proto__", sensed)]
+    assert [(event["item"], event["labels"]) for event in stored["events"]] == [("__proto__", sensed)]
 
 
 def test_new_only_reaches_past_the_events_in_the_state(in_node, bundle_of):
@@ -142,6 +107,9 @@ def test_bad_arguments_are_refused_and_store_nothing(in_node, bundle_of, tmp_pat
         *(["recommend", USER, {}, options] for options in ({"withinM": -1}, {"only": [None]}, {"tags": ["a"] * 257})),
         *(["feedback", USER, "amber-park", {}, rating] for rating in (0, 5.5, "5", True)),
         ["feedback", USER, None],
+        *(["feedback", USER, "amber-park", {}, 5, event_id] for event_id in ("", " ", 1.5)),
+        *(["undo", USER, event_id] for event_id in ("", None)),
+        *(["skip", USER, items] for items in (["amber-park", None], list(range(1025)))),
         ["predict", USER, [1.5]],
         ["setPlace", USER, "home", 91, 0],
     ]
@@ -177,3 +145,35 @@ def test_readings_under_the_wrong_names_and_in_odd_forms(remote):
         wanted = reader.read(sensed, [Place(**places[0])], now_s=1_750_000_000)
         assert got["conditions"] == wanted.conditions, sensed
         assert (set(got["ignored"]), got["unseen"]) == (set(wanted.ignored), wanted.unseen), sensed
+
+
+CLOCK_RULE = next(
+    each["rule"] for each in REFERENCE["spec"]["dimensions"] if each.get("rule", {}).get("of") == "minute"
+)
+CLOCKED = {"name": "part", "labels": sorted(set(CLOCK_RULE["outputs"])), "rule": CLOCK_RULE | {"source": "when"}}
+LABELLED = {"name": "Time", "labels": ["Weekday", "Weekend"]}
+
+
+@pytest.mark.parametrize("dimensions", [[], [CLOCKED], [LABELLED], [LABELLED, CLOCKED]])
+def test_time_is_every_bundles_clock(remote, dimensions):
+    spec, now_s = {"dimensions": dimensions, "left_out": [], "timezone": "Asia/Kolkata"}, 1_750_000_000
+    reader = ContextReader(spec)
+    values = ["2025-06-07T22:30:00.25-07:00", "2025-06-07T08:00Z", "2025-06-07 13:00", 1_700_000_000_123, "weekend"]
+    values += ["holiday", 5, None, {"value": 1_749_000_000}, {"value": 1_749_000_000, "confidence": 0}]
+    requests = [{"time": value} for value in values]
+    if CLOCKED in dimensions:
+        requests += [each | {"when": value} for each in [{}, *requests] for value in values]
+    cases = [{"sensed": sensed, "places": [], "now_s": now_s} for sensed in requests]
+    for sensed, got in zip(requests, remote.node.readContexts(spec, cases), strict=True):
+        wanted = reader.read(sensed, now_s=now_s)
+        assert (got["conditions"], set(got["ignored"])) == (wanted.conditions, set(wanted.ignored)), sensed
+        clock = (wanted.time_s, wanted.offset_s) if wanted.time_s else (now_s, 19_800)
+        assert got["time"] == time_as_text(*clock), sensed
+
+
+@pytest.mark.parametrize(
+    "name", ["UTC", "America/St_Johns", "Europe/Madrid", "Pacific/Kiritimati", "Pacific/Pago_Pago"]
+)
+def test_a_named_zones_offset_through_a_year(remote, name):
+    instants = [1_735_689_600 + 26_999.5 * step for step in range(1_200)]
+    assert remote.node.zoneOffsets(name, instants) == [zone_offset_s(each, find_zone(name)) for each in instants]

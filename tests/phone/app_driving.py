@@ -1,0 +1,65 @@
+"""The web app as a person handles it."""
+
+import json
+
+from tests.phone.driving import Remote
+
+MONDAY_MORNING = {"part_of_day": "morning", "day": "weekday"}
+# Stands in for the browser's own decision, which depends on how often the site has been visited.
+AGREE_TO_PERSIST = "navigator.storage.persist = async () => (navigator.storage.persisted = async () => true)(); 0"
+
+
+class Phone(Remote):
+    def start(self, name, program, folder):
+        """The page's clock starts at 09:00 on a Monday."""
+        self.name, self.profile, self.downloads = name, folder / "profile", folder / "downloads"
+        self.downloads.mkdir()
+        options = {"executablePath": program, "timeZone": "Asia/Tokyo", "userDataDir": str(self.profile)}
+        self.browser.launch(name, options | {"downloads": str(self.downloads)})
+        self.browser.setTime("2025-06-02T00:00:00Z")
+
+    def settle(self):
+        self.page.waitForSelector("body[aria-busy=false]")
+
+    def open(self, origin):
+        self.page.goto(origin)
+        self.settle()
+
+    def tap(self, selector):
+        self.page.evaluate("document.getAnimations().forEach((animation) => animation.finish())")
+        # To the middle of the screen, clear of any message at its foot.
+        self.each(selector, "scrollIntoView({block: 'center'})")
+        self.page.click(selector)
+        self.settle()
+
+    def tap_button(self, text):
+        self.each("button", f"toggleAttribute('data-wanted', each.textContent === {json.dumps(text)})")
+        self.tap("[data-wanted]")
+
+    def choose(self, labels):
+        for name, label in labels.items():
+            self.page.select(f"select[aria-label='{name.replace('_', ' ')}']", label)
+            self.settle()
+
+    def each(self, selector, expression="textContent"):
+        return self.page.evaluate(f"[...document.querySelectorAll({selector!r})].map((each) => each.{expression})")
+
+    def text(self, selector):
+        (text,) = self.each(selector)
+        return text
+
+    def wait_for_text(self, selector, text):
+        self.page.waitForFunction(f"document.querySelector({selector!r})?.textContent.includes({text!r})")
+
+    def is_on_screen(self, selector):
+        (box,) = self.each(selector, "getBoundingClientRect().toJSON()")
+        return box["height"] > 0 and box["top"] >= 0 and box["bottom"] <= self.page.evaluate("innerHeight") + 1
+
+    def items(self):
+        return self.each(".card", "dataset.item")
+
+    def told(self):
+        return self.each("#told .what")
+
+    def sensed(self):
+        return self.each("[data-from=sensed] .label")

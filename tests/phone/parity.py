@@ -1,0 +1,61 @@
+"""Making the same calls in JavaScript and in Python, and comparing the answers."""
+
+import re
+
+import pytest
+
+import runtime
+from runtime.diagnostics.verify import TOLERANCE
+
+GENERATED_ID = re.compile(r"e[0-7][0-9a-f]{15}")
+
+
+def python_name(name):
+    return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
+
+
+def without_generated_ids(events):
+    return [event | {"id": GENERATED_ID.sub("generated", event["id"])} for event in events]
+
+
+def python_answer(recommender, method, *values):
+    values, options = (values[:2], next(filter(None, values[2:]), {})) if method == "recommend" else (values, {})
+    keywords = {python_name(name): value for name, value in options.items()}
+    try:
+        return getattr(recommender, python_name(method))(*values, **keywords)
+    except runtime.InputError as error:
+        return error
+
+
+def assert_same_ranking(got, wanted, recommender, call):
+    assert (got["context"], set(got["ignored"])) == (wanted.context, set(wanted.ignored))
+    assert [each["score"] for each in got["items"]] == pytest.approx([each.score for each in wanted], abs=TOLERANCE)
+    assert len({each["item"] for each in got["items"]}) == len(wanted)
+    allowed = {each.item: each for each in wanted}
+    if any(each["item"] not in allowed for each in got["items"]):  # a tie for the last places
+        everything = dict(*call[3:]) | {"k": 10**6, "exact": True}
+        allowed = {each.item: each for each in python_answer(recommender, *call[:3], everything)}
+    for each in got["items"]:
+        same = allowed[each["item"]]
+        assert (each["score"], each["title"]) == (pytest.approx(same.score, abs=TOLERANCE), same.title)
+
+
+def assert_same_answers(in_javascript, bundle, calls, tmp_path):
+    answers = in_javascript(bundle, calls)
+    with runtime.load(bundle, tmp_path / "profiles.sqlite") as recommender:
+        for call, got in zip(calls, answers, strict=True):
+            print(str(call)[:500])  # pytest shows the last one when it fails
+            wanted = python_answer(recommender, *call)
+            if isinstance(wanted, runtime.InputError):
+                assert got["error"] == "InputError"
+            elif call[0] == "recommend":
+                assert_same_ranking(got, wanted, recommender, call)
+            elif call[0] == "predict":
+                assert got == pytest.approx(wanted, abs=TOLERANCE)
+            elif call[0] == "history":
+                assert without_generated_ids(got) == without_generated_ids(wanted)
+            elif call[0] == "feedback":
+                assert GENERATED_ID.sub("generated", got) == GENERATED_ID.sub("generated", wanted)
+            else:
+                assert got == wanted
+    return answers
