@@ -74,7 +74,7 @@ def real_requests(folder: Path, rng: random.Random, *, evenly: bool = False) -> 
             entry = users.read(user, limit=STATE_EVENTS)
             assert entry
             events = rng.choices(entry.events, k=REQUESTS_PER_USER)
-            requests += [Request(user, dict(event.conditions)) for event in events]
+            requests += [Request(user, dict(event.labels)) for event in events]
     rng.shuffle(requests)
     return requests, [counts[user] for user in drawn]
 
