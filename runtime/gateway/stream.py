@@ -88,8 +88,7 @@ class Stream:
             return {}
         recommender, user = self._recommender, as_id(fields.pop("user"), "user")
         sensed = self._sensed(user, fields.pop("context", {}))
-        # A dislike given in no situation applies everywhere, so it must not get the labels of the gateway's clock.
-        if sensed or fields.get("rating") != Scale.of(recommender.bundle.manifest["scale"]).low:
+        if not self._is_dislike_everywhere(fields.get("rating"), sensed):
             sensed = self._with_clock(sensed)
         match kind:
             case "recommend":
@@ -144,6 +143,14 @@ class Stream:
             **self._personal.get(user, {}),
             **{label_key(name): value for name, value in context.items()},
         }
+
+    def _is_dislike_everywhere(self, rating: object, sensed: Message) -> bool:
+        """A dislike given with no usable reading must not be narrowed by the labels of the gateway's clock."""
+        bundle = self._recommender.bundle
+        if rating is None or rating != Scale.of(bundle.manifest["scale"]).low:
+            return False
+        situation = bundle.context.read(sensed)
+        return not (situation.recordable or situation.position or situation.time_s)
 
     def _with_clock(self, sensed: Message) -> Message:
         """Give the clock rules the gateway's time, unless a reading gives or withholds it."""

@@ -193,6 +193,7 @@ def test_events_can_be_repeated_skipped_undone_and_moved(stream, recommender):
 def test_a_dislike_in_no_situation_applies_at_any_time(stream, recommender):
     best = ask(stream)["items"][0]["item"]
     stream.answer({"type": "feedback", "user": "ana", "item": best, "rating": 5})
+    tell(stream, weather={"value": 61, "time": time.time() - 86_400})  # stale, so it is no situation
     stream.answer({"type": "feedback", "user": "ana", "item": best, "rating": 1})
     tell(stream, weather=61)
     stream.answer({"type": "feedback", "user": "ana", "item": best, "rating": 1})
