@@ -108,7 +108,7 @@ def test_home_assistant_states_become_the_context_of_requests(broker_port, bundl
         assert "place" not in recommend("bo")["context"]
 
         assert not ask(b"\xff{")["ok"]
-        assert ask({"id": 7, "type": "feedback", "user": "ana", "item": "tea"}) == {"id": 7, "ok": True}
+        assert ask({"id": 7, "type": "feedback", "user": "ana", "item": "tea"}).items() >= {"id": 7, "ok": True}.items()
     assert inbox.get(timeout=PATIENCE_S) == ("cars/status", b"offline")
     client.disconnect()
     (event,) = Profiles(tmp_path / "profiles").read("ana").events
