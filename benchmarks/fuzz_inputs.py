@@ -35,12 +35,18 @@ SAMPLE_READINGS = {
 }
 READINGS = {**SAMPLE_READINGS, "code": 61, "company": "alone", "place": "station"}
 _ABOUT = {"id": 1, "user": "ana", "context": SAMPLE_READINGS}
+_EVENT = {"time": "2025-06-07T08:30:00+02:00", "item": "amber-cafe", "labels": {"weather": "rain"}, "rating": 1}
+_EVENT |= {"scale": {"low": 1, "high": 5, "liked_from": 4}}
 MESSAGES: list[dict[str, Any]] = [
     {"type": "readings", "user": "ana", "readings": SAMPLE_READINGS},
     {"type": "recommend", **_ABOUT, "k": 3, "exclude": ["a"], "tags": ["outdoor"], "within_m": 900, "new_only": True},
     {"type": "predict", **_ABOUT, "items": ["amber-cafe", 7]},
     {"type": "explain", **_ABOUT, "item": "amber-cafe"},
     {"type": "feedback", **_ABOUT, "item": "amber-cafe", "rating": 4},
+    {"type": "skip", **_ABOUT, "items": ["amber-cafe", 7]},
+    {"type": "undo", "user": "ana", "event_id": "tap-1"},
+    {"type": "history", "user": "ana"},
+    {"type": "add_history", "user": "ana", "events": [_EVENT | {"id": "tap-2", "order": 7, "uses": 2, "kind": "log"}]},
     {"type": "set_place", "user": "ana", "name": "home", "latitude": 41.4, "longitude": 2.1, "radius_m": 90},
     {"type": "forget", "user": "bo"},
 ]

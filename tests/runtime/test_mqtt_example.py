@@ -112,4 +112,4 @@ def test_home_assistant_states_become_the_context_of_requests(broker_port, bundl
     assert inbox.get(timeout=PATIENCE_S) == ("cars/status", b"offline")
     client.disconnect()
     (event,) = Profiles(tmp_path / "profiles").read("ana").events
-    assert (event.item, event.conditions["place"]) == ("tea", "home")
+    assert (event.item, event.labels["place"]) == ("tea", "home")
