@@ -5,6 +5,7 @@ import random
 import time
 from datetime import datetime
 
+import numpy as np
 import pytest
 
 import exporter
@@ -14,8 +15,12 @@ from runtime import InputError
 from runtime.bundle.paths import users_path
 from runtime.graphs import Graph
 from runtime.limits import STATE_EVENTS
+from runtime.personal.events import THUMBS, Event
+from runtime.personal.events_json import event_as_json
+from runtime.personal.users_writer import write_users_file
 from tests.bundles import VERSION_1, all_scores, ids, rewrite_manifest, stored_bundle
 from tests.programs import cars_profiles
+from tests.storage import STARS
 from tests.synthetic import KNOWN, NEW, RAINY, SUNNY, planted_log
 
 NOON = "2025-06-07T12:00:00+02:00"
@@ -189,3 +194,38 @@ def test_ratings_keep_their_meaning_after_retraining_on_another_scale(bundle, lo
     with runtime.load(bundle, stored) as old:
         assert old.history("ana")[0]["scale"] == {"low": 1, "high": 5, "liked_from": 4}
         assert {event.item: event.rating for event in old.explain("ana", "place-1").events}["place-1"] == 10
+
+
+@pytest.mark.parametrize("used_since", [False, True])
+def test_feedback_that_only_a_later_users_file_holds_keeps_its_id_and_its_dislike(bundle, load, used_since):
+    """A dislike of the beach, perhaps a log row on it, and then more log rows than the window holds."""
+    dislike = Event("beach", {"mood": "low"}, 0, THUMBS, 1.7e9, -18_000, order=1_700_000_000_000_007, id="tap-1")
+    count = STATE_EVENTS + 5
+    write_users_file(
+        users_path(bundle),
+        stamp="later",
+        users=[NEW],
+        items=["beach", "place-1"],
+        context={"dimensions": []},
+        scale=STARS,
+        user=np.zeros(count, np.int32),
+        item=np.int32([0, not used_since, *[1] * (count - 2)]),
+        conditions=np.zeros((count, 0), np.int32),
+        rating=np.full(count, np.nan, np.float32),
+        uses=np.ones(count, np.float32),
+        time_s=np.float64([1.7e9, *[1.71e9] * (count - 1)]),
+        offset_s=np.full(count, 3600, np.float32),
+        event_id=np.int64([1, *[0] * (count - 1)]),
+        feedback=[dislike],
+        rows=None,
+    )
+    rec = load(bundle)
+    rec.feedback(NEW, "beach", rating=5, event_id="tap-1")
+    first, second, third, *others = rec.history(NEW)
+    assert (first, len(others)) == (event_as_json(dislike), count - 3)
+    assert (second["time"], third["order"]) == ("2024-03-09T17:00:00+01:00", 1_710_000_000_000_001)
+    assert ("beach" in ids(rec.recommend(NEW, SUNNY, k=99))) is used_since
+    rec.undo(NEW, second["id"])
+    assert "beach" not in ids(rec.recommend(NEW, SUNNY, k=99))
+    rec.undo(NEW, "tap-1")
+    assert "beach" in ids(rec.recommend(NEW, SUNNY, k=99, new_only=True))
