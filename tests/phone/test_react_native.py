@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 import shutil
 from pathlib import Path
 
@@ -54,14 +55,16 @@ def test_it_answers_as_python_does_with_no_polyfill(app, bundle_of, load, tmp_pa
     assert "{ path, read }" in got["withoutPath"]
 
 
-def test_hermes_compiles_it_and_knows_every_global(client, app):
+def test_hermes_compiles_it_and_it_needs_no_other_globals(client, app):
     folder = HERMES_FOLDERS.get((platform.system(), platform.machine()))
     if not folder:
         pytest.skip("hermes-compiler has no program for this machine")
     (script := app.with_name("client.mjs")).write_text('export * from "cars-edge/react-native";')
     bundled, compiled = app.with_name("client.js"), app.with_name("client.hbc")
-    run(client / "node_modules/.bin/esbuild", script, "--bundle", "--global-name=client", f"--outfile={bundled}")
+    options = ["--bundle", "--global-name=client", '--banner:js="use strict";', f"--outfile={bundled}"]
+    run(client / "node_modules/.bin/esbuild", script, *options)
     hermesc = client / "node_modules/hermes-compiler/hermesc" / folder / "hermesc"
     warnings = run(hermesc, "-O", "-emit-binary", "-out", compiled, bundled)
     assert compiled.stat().st_size > 10_000
-    assert warnings == ""
+    # In strict code the compiler names each global that it does not define itself. React Native has these three.
+    assert set(re.findall(r'the variable "(\w+)" was not declared', warnings)) == {"Intl", "Promise", "fetch"}

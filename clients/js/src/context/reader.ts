@@ -30,7 +30,7 @@ export interface Situation {
 export interface ContextReader {
   /** `places` are the user's own. `nowS` stands in for the device's clock. */
   read: (sensed: Sensed | undefined, places: Place[], nowS?: number) => Situation;
-  /** Numbers stored labels. They may come from another model, so what is unknown is missing. */
+  /** Numbers stored labels. They may come from another model, so what is unknown is missing. Change neither. */
   encode: (labels: Labels) => number[];
 }
 
@@ -40,12 +40,16 @@ export function contextReader(spec: Spec): ContextReader {
   const { byKey, position, time, clock } = acceptedNames(dimensions, spec.left_out);
   const named = (name: string) => byKey.get(labelKey(name));
 
+  // A history is encoded again after each feedback, and matching its labels would take most of that time.
+  const encoded = new WeakMap<Labels, number[]>();
   const encode = (labels: Labels) => {
+    if (encoded.has(labels)) return encoded.get(labels)!;
     const conditions = dimensions.map(() => 0);
     for (const [name, label] of Object.entries(labels)) {
       const dimension = named(name)?.dimension;
       if (dimension) conditions[dimension.index] = dimension.find(label)?.[0] ?? 0;
     }
+    encoded.set(labels, conditions);
     return conditions;
   };
 
@@ -58,7 +62,8 @@ export function contextReader(spec: Spec): ContextReader {
     }
 
     const scene: Scene = { zone, places, clocksS: [nowS] };
-    const found: Situation = { conditions: encode({}), used: new Map(), unseen: new Map(), ignored: new Map() };
+    const conditions = dimensions.map(() => 0);
+    const found: Situation = { conditions, used: new Map(), unseen: new Map(), ignored: new Map() };
     const timed = [time, clock].find(
       (name) => readings.has(name) && takeClock(name!, readings.get(name), scene, found),
     );
