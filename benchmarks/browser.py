@@ -60,7 +60,7 @@ def measure(directory: Path, bundle: Bundle, users: list[dict[str, Any]]) -> dic
         raise InputError("Chromium was not found. Install it, or give its path in CHROMIUM.")
     with tempfile.TemporaryDirectory() as folder:
         site = Path(folder)
-        write_site(bundle.folder, site)
+        write_site(bundle.folder, site, personal=True)
         write_stock_model(directory, bundle.manifest["model"], site / "stock.onnx")
         (site / "users.json").write_text(json.dumps(users))
         (site / "blank.html").write_text("<!doctype html>")

@@ -53,5 +53,8 @@ def _report(bundle: Path) -> Iterator[str]:
     if "rating_error_mean" in quality:
         yield f"  {'rating error':18}{quality['rating_error_mean']:.4f} mean, {quality['rating_error_max']:.4f} at most"
     size = sum(file.stat().st_size for file in bundle.iterdir())
-    yield f"Published {bundle} ({size:,} bytes). It can ship in an app."
+    if reason := manifest["personal"]:
+        yield f"Published {bundle} ({size:,} bytes). It is personal, because {reason}: keep it to their own devices."
+    else:
+        yield f"Published {bundle} ({size:,} bytes). It can ship in an app."
     yield f"Wrote {users_path(bundle)}. It is personal: keep it to trusted gateways."

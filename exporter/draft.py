@@ -18,17 +18,18 @@ class Draft:
     def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
         self.folder = folder
         self.manifest: dict[str, Any] = manifest | {"files": {}}
+        self._is_personal = bool(manifest.get("personal"))
 
     def add(self, role: str, suffix: str, content: bytes | bytearray) -> str:
         digest = sha256(content).hexdigest()
         name = f"{role}-{digest[:12]}.{suffix}"
-        with replacing(self.folder / name) as file:
+        with replacing(self.folder / name, personal=self._is_personal) as file:
             file.write_bytes(content)
         self.manifest["files"][role] = {"name": name, "bytes": len(content), "crc32": crc32(content), "sha256": digest}
         return name
 
     def write_manifest(self) -> None:
-        with replacing(self.folder / MANIFEST) as file:
+        with replacing(self.folder / MANIFEST, personal=self._is_personal) as file:
             file.write_bytes(encode_manifest(self.manifest))
 
     def publish(self, bundle: Path) -> None:

@@ -3,12 +3,11 @@
 import json
 import shutil
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 
@@ -22,19 +21,20 @@ from exporter.reference import reference_vectors
 from exporter.verification import measure, shortfall
 from runtime.bundle.manifest import FORMAT, VERSION, first_scale, read_manifest
 from runtime.bundle.paths import CURRENT, find_bundle, users_path
-from runtime.context.numbering import condition_labels
 from runtime.errors import CarsError, InputError, StorageError
 from runtime.files import replacing
 from runtime.limits import STATE_EVENTS
-from runtime.personal.events import Event, Scale, microseconds, numbered_id
+from runtime.personal.events import Scale
 from runtime.personal.users_writer import write_users_file
 from runtime.text import printable
 from trainer import checkpoint as checkpoints
 from trainer.checkpoint import Checkpoint
 from trainer.data.catalogue import FactsByItem
 from trainer.data.log import EVENT_FIELDS
+from trainer.data.privacy import why_personal
 from trainer.directory import claimed
 from trainer.reading import ReadOptions, read_catalogue
+from trainer.reading.items import unlisted_note
 from trainer.scoring import Scorer
 
 PRECISION = {"int8": "int8", "none": "fp32"}
@@ -59,10 +59,13 @@ def export(
     checkpoint = checkpoints.load(directory, model)
     notes = list[str]()
     listed = {} if items is None else read_catalogue(items, options or ReadOptions(), notes=notes)
+    notes += [] if items is None else unlisted_note(checkpoint.log.items, listed)
     catalogue = checkpoint.catalogue | listed
     item_ids = list(dict.fromkeys([*checkpoint.log.items, *catalogue]))
     if added := len(item_ids) - len(checkpoint.log.items):
         notes.append(f"Items without events, which are ranked by their tags: {added:,}.")
+    if retired := sum(facts.retired for facts in catalogue.values()):
+        notes.append(f"Retired items, which are never listed: {retired:,}.")
     if verbose and notes:
         print(*map(printable, notes), sep="\n", flush=True)
     scorer = Scorer(checkpoint, checkpoint.log, checkpoint.item_tags(item_ids, catalogue))
@@ -101,6 +104,7 @@ def _describe(checkpoint: Checkpoint, scorer: Scorer, precision: str, items: int
             "synthetic": log.synthetic,
             "seed": checkpoint.config.seed,
         },
+        "personal": why_personal(log),
         "items": items,
         "scale": log.scale and asdict(log.scale),
         "context": log.context,
@@ -127,12 +131,16 @@ def _verified_draft(
     for kind in ("int8", "int16") if quantised else ("float32",):
         draft = Draft(folder, description | {"plan": plan.describe() | {"rows": kind}})
         graphs = GraphWriter(scorer, plan, getattr(torch, kind)).write()
-        _write_model(draft, graphs, [item_ids[number] for number in plan.order.tolist()], catalogue)
+        rows = [item_ids[number] for number in plan.order.tolist()]
+        _write_model(draft, graphs, rows, catalogue)
         with runtime.load(folder, folder.with_name("no-profiles")) as recommender:
             draft.manifest["quality"] = measure(recommender, scorer, item_ids)
             if fault := shortfall(draft.manifest["quality"], scale.high - scale.low if scale else 0):
                 continue
             vectors = reference_vectors(recommender.bundle)
+        draft.manifest["retired"] = [
+            row for row, item in enumerate(rows) if item in catalogue and catalogue[item].retired
+        ]
         draft.add("reference", "json", json.dumps(vectors, separators=(",", ":"), allow_nan=False).encode())
         draft.write_manifest()
         return draft
@@ -164,19 +172,6 @@ def _write_model(draft: Draft, graphs: dict[str, Graph], rows: list[str], catalo
 
 def _write_users(path: Path, checkpoint: Checkpoint, scorer: Scorer) -> None:
     log, rows = checkpoint.log, scorer.user_rows
-    places, labels = np.flatnonzero(log.event_id), condition_labels(log.context)
-    feedback = [
-        Event(
-            item=log.items[log.item[row]],
-            labels=dict(labels[condition] for condition in log.conditions[row].tolist() if condition),
-            rating=None if np.isnan(log.rating[row]) else float(str(log.rating[row])),
-            time_s=(time_s := None if np.isnan(log.time_s[row]) else float(log.time_s[row])),
-            order=microseconds(time_s),
-            id=numbered_id(int(log.event_id[row])),
-        )
-        for row in places
-    ]
-    log = replace(log, event_id=np.cumsum(log.event_id != 0) * (log.event_id != 0))
     write_users_file(
         path,
         stamp=checkpoint.stamp,
@@ -185,6 +180,6 @@ def _write_users(path: Path, checkpoint: Checkpoint, scorer: Scorer) -> None:
         context=log.context,
         rows=None if rows is None else rows.numpy(),
         scale=Scale.of(asdict(log.scale) if log.scale else None),
-        feedback=feedback,
+        feedback=log.feedback,
         **{name: getattr(log, name) for name in EVENT_FIELDS},
     )

@@ -14,6 +14,8 @@ MAX_ITEMS_PER_SKIP = 1_024
 MAX_COLUMNS = 4_096
 MAX_LINE_BYTES = 2**20
 MAX_UNPACKED_BYTES = 2 * 2**30
+MAX_PACKING_RATIO = 100  # for what unpacks to more than the next
+UNPACKED_FREELY_BYTES = 128 * 2**20
 
 # Not refusals: a user's state is built from their latest events, which bounds the cost of a call.
 STATE_EVENTS = 2_048

@@ -64,6 +64,8 @@ class Recommender:
         k = k if type(k) is int and 0 <= k < 2**31 else as_count(k)
         excludes_nothing = exclude is None or (type(exclude) is tuple and not exclude)
         excluded = None if excludes_nothing else catalogue.rows(as_ids(exclude, "exclude"))
+        if retired := people.bundle.manifest["retired"]:
+            excluded = [*retired, *(excluded or ())]
         seen = people.seen(user, person) if new_only else None
         unfiltered = only is None and tags is None and within_m is None
         allowed = None if unfiltered else allowed_items(catalogue, situation, only, tags, within_m)

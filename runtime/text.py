@@ -31,4 +31,6 @@ def label_key(label: str) -> str:
 
 def printable(text: str) -> str:
     """Spell out control characters, so that users' text cannot drive a terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return "".join(
+        char if char.isprintable() or unicodedata.category(char) == "Zs" else ascii(char)[1:-1] for char in text
+    )

@@ -2,7 +2,14 @@
 
 import math
 
+import numpy as np
+
+from trainer.conditions import Rules
 from trainer.reading import ReadOptions, read_log
+from trainer.reading.cells.column import Column
+from trainer.reading.context.build import build_conditions
+from trainer.reading.context.clock import choose_time, read_clock
+from trainer.reading.context.uses import ColumnUses
 
 CLEAN = """\
 user,item,rating,weather,company
@@ -41,3 +48,15 @@ def saved(folder, content, name="log.csv"):
 
 def read_text(folder, content, name="log.csv", **options):
     return read_log(saved(folder, content, name), ReadOptions(**options))
+
+
+def conditions_of(frame, rules=None, user=None, decimal=".", day_first=None):
+    """A frame's spec, conditions, times, offsets and notes, with no column screened out."""
+    rules = rules or Rules()
+    columns = {name: Column(name, cells, decimal, day_first) for name, cells in frame.items()}
+    free = [column for name, column in columns.items() if name not in rules.columns]
+    time = columns.get("time") if rules.reads_the_clock else choose_time(free, rules.zone)
+    clock = time and read_clock(time, rules.zone, None, None)
+    uses = ColumnUses([column for column in columns.values() if column is not time], clock, rules)
+    user = np.asarray(np.zeros(len(frame)) if user is None else user, np.int32)
+    return *build_conditions(uses, user), uses.notes

@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ import numpy as np
 import torch
 from safetensors import SafetensorError
 
+from runtime.context.numbering import condition_labels
 from runtime.errors import StorageError
+from runtime.personal.events import Event, as_record, events_in, microseconds, numbered_id
 from trainer.config import Config
 from trainer.contract import Model, Shape
 from trainer.data.catalogue import FactsByItem, ItemFacts, tag_numbers
@@ -52,6 +54,7 @@ def pack(log: Log, config: Config, catalogue: FactsByItem, tags: list[str]) -> d
         "config": asdict(config),
         "scale": log.scale and asdict(log.scale),
         "log": {name: getattr(log, name) for name in ("users", "items", "context", "source", "synthetic")},
+        "feedback": log.feedback,
         "catalogue": catalogue,
         "tags": tags,
     }
@@ -71,6 +74,11 @@ def save(checkpoint: Checkpoint, directory: str | Path) -> Path:
         path, tensors, {"format": FORMAT, "version": str(VERSION), "synthetic": str(checkpoint.log.synthetic)}
     )
     return path.parent
+
+
+def save_log(log: Log, path: Path) -> None:
+    """Events without a model, which `load_log` reads."""
+    write_tensors(path, pack(log, Config(), {}, []), {"format": FORMAT, "version": str(VERSION)})
 
 
 @contextmanager
@@ -110,16 +118,55 @@ def load(directory: str | Path, model: str) -> Checkpoint:
     return checkpoint
 
 
+def load_log(path: Path) -> tuple[Log, FactsByItem]:
+    """A checkpoint's events and items, whatever its model."""
+    if not path.is_file():
+        raise StorageError(f"There is no checkpoint at {path}.")
+    checked_header(path)
+    with _reporting_damage(path):
+        tensors, _ = read_tensors(path)
+        try:
+            return _unpack_log(tensors)[1:]
+        except (LookupError, TypeError, ValueError, zlib.error) as error:
+            raise SafetensorError("its parts do not make up a log") from error
+
+
 def _unpack(tensors: dict[str, torch.Tensor], stamp: str) -> Checkpoint:
-    description = json.loads(zlib.decompress(tensors["description"].numpy().tobytes()))
+    description, log, catalogue = _unpack_log(tensors)
     config = Config(**description["config"])
+    trained = build_model(Shape.of(log, len(description["tags"])), config)
+    trained.load_state_dict({name[6:]: tensor for name, tensor in tensors.items() if name.startswith("model.")})
+    return Checkpoint(trained.requires_grad_(False), config, log, catalogue, description["tags"], stamp)
+
+
+def _unpack_log(tensors: dict[str, torch.Tensor]) -> tuple[dict[str, Any], Log, FactsByItem]:
+    description = json.loads(zlib.decompress(tensors["description"].numpy().tobytes()))
     tensors.setdefault("log.offset_s", torch.full_like(tensors["log.uses"], torch.nan))  # version 1 had none
     events: dict[str, Any] = {name: tensors[f"log.{name}"].numpy() for name in EVENT_FIELDS}
     log = Log(**description["log"], scale=description["scale"] and Scale(**description["scale"]), **events)
-    trained = build_model(Shape.of(log, len(description["tags"])), config)
-    trained.load_state_dict({name[6:]: tensor for name, tensor in tensors.items() if name.startswith("model.")})
+    if "feedback" in description:
+        log = replace(log, feedback=events_in(as_record(description["feedback"])))
+    else:
+        log = _with_version_1_feedback(log)
     catalogue = {
-        item: ItemFacts(title, tuple(tags), position and (position[0], position[1]))
-        for item, (title, tags, position) in description["catalogue"].items()
+        item: ItemFacts(title, tuple(tags), position and (position[0], position[1]), *retired)
+        for item, (title, tags, position, *retired) in description["catalogue"].items()
     }
-    return Checkpoint(trained.requires_grad_(False), config, log, catalogue, description["tags"], stamp)
+    return description, log, catalogue
+
+
+def _with_version_1_feedback(log: Log) -> Log:
+    """There, `event_id` held the number in each event's ID."""
+    labels, is_feedback = condition_labels(log.context), log.event_id != 0
+    feedback = [
+        Event(
+            item=log.items[log.item[row]],
+            labels=dict(labels[condition] for condition in log.conditions[row].tolist() if condition),
+            rating=None if np.isnan(log.rating[row]) else float(str(log.rating[row])),
+            time_s=(time_s := None if np.isnan(log.time_s[row]) else float(log.time_s[row])),
+            order=microseconds(time_s),
+            id=numbered_id(int(log.event_id[row])),
+        )
+        for row in np.flatnonzero(is_feedback)
+    ]
+    return replace(log, event_id=np.cumsum(is_feedback) * is_feedback, feedback=feedback)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 def quoted(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(text if len(text) <= 60 else text[:57] + "...").replace("\\u3000", "\u3000")
 
 
 def listed(names: Iterable[str], most: int = 20) -> str:

@@ -17,10 +17,16 @@ ONNXRUNTIME = CLIENT / "node_modules/onnxruntime-web/dist"
 WORKER = "service-worker.js"
 
 
-def write_site(bundle: Path, site: Path) -> None:
+def write_site(bundle: Path, site: Path, *, personal: bool = False) -> None:
     """Only the files that the manifest lists are copied, so the users file and the profiles never are."""
     folder = find_bundle(bundle)
-    listed = [checked_file(folder, entry) for entry in read_manifest(folder)["files"].values()]
+    manifest = read_manifest(folder)
+    if (reason := manifest.get("personal")) and not personal:
+        raise InputError(
+            f"The bundle {folder} is personal, because {reason}. Whoever opens a site can download its bundle. "
+            "If only its own users can reach this one, give --personal."
+        )
+    listed = [checked_file(folder, entry) for entry in manifest["files"].values()]
     if site.exists() and (not site.is_dir() or any(site.iterdir())):
         raise InputError(f"{site} is not empty. Choose a new folder for the site.")
     _build_client(site / "lib")

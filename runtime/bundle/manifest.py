@@ -116,6 +116,9 @@ def read_manifest(folder: Path) -> Manifest:
             raise damaged(folder, f"its manifest has no valid {key!r}")
     if not _is_scale(manifest.get("first_scale")):
         raise damaged(folder, "its manifest has no valid 'first_scale'")
+    retired = manifest.setdefault("retired", [])
+    if type(retired) is not list or not all(type(row) is int and 0 <= row < manifest["items"] for row in retired):
+        raise damaged(folder, "its manifest has no valid 'retired'")
     graphs = manifest["graphs"]
     if (
         "fold" not in graphs

@@ -57,7 +57,7 @@ def in_node(remote):
 @pytest.fixture(scope="session")
 def site_of(bundle_of, built_once):
     def make(name):
-        return built_once(f"site-{name}", lambda folder: run(*SERVE, bundle_of(name), "--out", folder))
+        return built_once(f"site-{name}", lambda folder: run(*SERVE, bundle_of(name), "--out", folder, "--personal"))
 
     return make
 

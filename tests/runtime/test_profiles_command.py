@@ -71,8 +71,8 @@ def test_the_trainer_reads_an_export(profiles, tmp_path):
     tell(profiles, "=1+1", "'quoted", {"weather": "clear"}, 2)
     run("export", profiles.path, tmp_path / "log.csv")
     log = read_log(tmp_path / "log.csv").log
-    read = {(log.users[log.user[r]], log.items[log.item[r]], f"e{log.event_id[r]:016x}") for r in range(len(log))}
-    assert read == {(user, e.item, e.id) for user in profiles.users() for e in profiles.read(user).events}
+    read = {(log.users[user], log.feedback[place - 1].id) for user, place in zip(log.user, log.event_id, strict=True)}
+    assert read == {(user, e.id) for user in profiles.users() for e in profiles.read(user).events}
 
 
 def test_export_picks_users_and_overwrites_nothing_unasked(profiles, tmp_path):

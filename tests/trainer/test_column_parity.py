@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from runtime.context.clock import find_zone, read_time
 from runtime.context.places import read_position
 from runtime.context.values import Unusable, as_number
+from tests.reading import conditions_of
 from trainer.conditions.rules_file import compile_rules
 from trainer.reading.cells import column
 from trainer.reading.cells.column import Column
-from trainer.reading.context.build import build_conditions
 from trainer.reading.context.coordinates import read_positions
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=40, phases=[Phase.generate])
@@ -137,8 +137,7 @@ def test_columns_too_varied_to_number_give_the_same_conditions(monkeypatch):
     rules = compile_rules({"noise": {"edges": [0]}})
 
     def built():
-        notes = []
-        return *build_conditions(frame, np.zeros(len(frame), np.int32), rules, notes), notes
+        return conditions_of(frame, rules)
 
     numbered = built()
     monkeypatch.setattr(column, "_SAMPLE_ROWS", 200)

@@ -10,19 +10,16 @@ from hypothesis import strategies as st
 from runtime.context import ContextReader
 from runtime.errors import InputError
 from runtime.limits import MAX_DIMENSIONS
+from tests.reading import conditions_of, rows_of
 from trainer.conditions.rules_file import compile_rules
-from trainer.reading.context import labels
-from trainer.reading.context.build import build_conditions
+from trainer.data import privacy
+from trainer.reading import read_log
 
 
 class Built:
     def __init__(self, columns, toml=None, user=None, **options):
-        frame = pd.DataFrame(columns)
-        user = np.asarray(np.zeros(len(frame)) if user is None else user, np.int32)
-        notes = []
-        spec, self.conditions, self.time_s, self.offset_s = build_conditions(
-            frame, user, toml and compile_rules(tomllib.loads(toml)), notes, **options
-        )
+        rules = toml and compile_rules(tomllib.loads(toml))
+        spec, self.conditions, self.time_s, _, notes = conditions_of(pd.DataFrame(columns), rules, user, **options)
         self.spec = json.loads(json.dumps(spec, allow_nan=False))
         self.notes = "\n".join(notes)
         self.reader = ContextReader(self.spec)
@@ -55,9 +52,9 @@ def test_a_dimension_that_is_always_missing_is_left_out():
 
 
 @pytest.mark.parametrize("sampled_rows", [7, 1000])
-@pytest.mark.parametrize(("users", "kept"), [(100, True), (101, False)])
-def test_a_label_of_two_users_does_not_ship_from_a_large_log(users, kept, sampled_rows, monkeypatch):
-    monkeypatch.setattr(labels, "_SAMPLE_ROWS", sampled_rows)
+@pytest.mark.parametrize(("users", "kept"), [(19, True), (20, False)])
+def test_a_label_of_two_users_stays_only_in_a_personal_log(users, kept, sampled_rows, monkeypatch):
+    monkeypatch.setattr(privacy, "_SAMPLE_ROWS", sampled_rows)
     user = [*range(users), 0, 0, 1, 1, 0, 1, 2]
     built = Built({"at": ["town"] * users + ["clinic"] * 4 + ["gym", "Gym ", "gym"]}, user=user)
     assert built["at"][users:] == ["clinic" if kept else None] * 4 + ["gym"] * 3
@@ -90,9 +87,10 @@ def test_a_timestamp_becomes_part_of_day_and_weekday(cells):
 
 
 def test_a_date_and_a_time_in_two_columns_are_one_timestamp():
-    built = Built({"Date": ["13/06/2025", "01/06/2025", "01/06/2025"], "Time": ["8:30", "19:05", ""]})
-    assert (built["part_of_day"], built["weekday"]) == (["morning", "evening", None], ["friday", "sunday", "sunday"])
-    assert built.spec["left_out"] == ["Date"]
+    frame = pd.DataFrame({"Date": ["13/06/2025", "01/06/2025", "01/06/2025"], "Time": ["8:30", "19:05", ""]})
+    log = read_log(frame.assign(user="u", item="i")).log
+    assert [list(row[3].values()) for row in rows_of(log)] == [["morning", "friday"], ["evening", "sunday"], ["sunday"]]
+    assert log.context["left_out"] == ["Date"]
 
 
 def test_ambiguous_dates_name_the_options_that_settle_them():
@@ -165,7 +163,7 @@ def test_ages_count_from_the_rows_own_time():
 def test_labels_stand_in_for_a_missing_source_and_outrank_it():
     toml = 'sky = { preset = "wmo", source = "code" }\nheat.edges = [10]'
     only_labels = Built({"sky": ["Rain", "clear"]}, toml)
-    assert only_labels.reader.read({"code": 61, "heat": 3})[:2] == ([1], {"sky": "rain"})
+    assert only_labels.reader.read({"code": 61, "heat": 3}).labels == {"sky": "rain"}
     assert "heat: left out, because the log has no column" in only_labels.notes
     assert Built({"sky": ["clear", ""], "code": [61, 61]}, toml)["sky"] == ["clear", "rain"]
 

@@ -115,7 +115,7 @@ def test_decimal_commas_in_every_row_are_not_taken_for_delimiters(tmp_path):
     for header in ("", "user;item;rating\n"):
         log = read_text(tmp_path, header + "1;10;3,5\n2;20;4,5\n").log
         assert rows_of(log) == [("1", "10", 3.5, {}), ("2", "20", 4.5, {})]
-    with pytest.raises(InputError, match="no user column among 'wer', 'was', 'Note'"):
+    with pytest.raises(InputError, match="no item column among 'wer', 'was', 'Note'"):
         read_text(tmp_path, "wer;was;Note\n1;10;3,5\n2;20;4,5\n")
 
 
@@ -198,7 +198,7 @@ def test_other_encodings_need_the_option(tmp_path, encoding):
 REFUSED = [
     ("a.csv", "", "has no rows"),
     ("a.csv", HEADER, "has a header and no rows"),
-    ("a.csv", "who,item\nann,a\n", "no user column among 'who', 'item'. Name it with --user"),
+    ("a.csv", "who,item\nann,a\n", "no user column, unless it is 'who'. Name it with --user"),
     ("a.csv", "user,movie,book\nann,a,b\n", "could be any of 'movie', 'book'. Name it with --item"),
     ("a.csv", "user,item,sky,Sky\n1,2,3,4\n", "two columns named 'Sky'"),
     (

@@ -50,7 +50,6 @@ def test_the_logs_options_apply_and_notes_say_what_was_used(tmp_path):
         ("item,title\n1,A\n1,B\n", "line 3: '1' in column 'item' is listed earlier"),
         ("item,lat\n1,2\n", "needs both latitude and longitude"),
         ("item,lat,lon\n1,91,0\n", "line 2: '91' in column 'lat' is not a latitude"),
-        ("item,lat,lon\n1,,5\n", "line 2: .* has no latitude"),
         ("item,lat,lon\n1,north,5\n", "line 2: 'north' in column 'lat' is not a number"),
     ],
 )

@@ -79,7 +79,6 @@ def test_decimal_marks_and_thousands(counts, options, uses):
     [
         ("1,234", "--decimal"),
         ("1.234", "--decimal"),
-        ("-2", "negative"),
         ("inf", "not a number"),
         ("1e30", "too large"),
     ],
@@ -186,11 +185,11 @@ def test_odd_but_legal_logs(tmp_path):
 
 def test_exported_profiles_come_back_once_and_unguarded(tmp_path):
     first = "'=ann, a,,e00000000000000ff,2024-05-31T18:30:00Z,'-ish\n"
-    text = f"user,item,rating,event_id,event_time,heat\n{first}{first}''b,c,0,,,warm\n''b,c,0,,,warm\n"
+    text = f"user,item,rating,event_id,event_time,heat\n{first}{first}'b,c,0,,,warm\n'b,c,0,,,warm\n"
     log = read_text(tmp_path, text).log
-    assert rows_of(log) == [("=ann", " a", None, {"heat": "-ish"}), *[("'b", "c", 0, {"heat": "warm"})] * 2]
-    assert log.event_id.tolist() == [255, 0, 0]
-    np.testing.assert_array_equal(log.time_s, [1717180200, np.nan, np.nan])
+    assert rows_of(log) == [*[("'b", "c", 0, {"heat": "warm"})] * 2, ("=ann", " a", None, {"heat": "-ish"})]
+    assert (log.event_id.tolist(), log.feedback[0].id) == ([0, 0, 1], "e00000000000000ff")
+    np.testing.assert_array_equal(log.time_s, [np.nan, np.nan, 1717180200])
     assert log.scale is None
 
 
@@ -231,6 +230,7 @@ def test_data_options_reach_the_command():
     received = []
 
     @click.command()
+    @click.argument("data", required=False)
     @data_options
     @click.option("--seed", default=0)
     def command(data, options, seed):

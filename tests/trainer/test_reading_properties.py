@@ -14,7 +14,7 @@ from trainer.reading import read_catalogue, read_log
 quick = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 COLUMNS = ["user", "item", "rating"]
 ids = st.one_of(
-    st.sampled_from(["007", "7", "7.0", "NA", "null", "1e5", "true", "=1+1", "12345678901234567890"]),
+    st.sampled_from(["007", "7", "7.5", "NA", "null", "1e5", "true", "=1+1", "12345678901234567890"]),
     st.text("ab7é中,;|:'\" \t\n", min_size=1, max_size=6).map(str.strip).filter(bool),
 )
 logs = st.lists(st.tuples(ids, ids, st.integers(1, 10).map(lambda halves: halves / 2)), min_size=1, max_size=8)

@@ -59,12 +59,11 @@ def test_a_column_that_is_nearly_readable_is_left_out_with_its_cause(cells, reas
 
 
 def test_millions_are_not_a_pair_of_coordinates():
-    assert read_column("price", [f"{1_234_567.25 * number:,.2f}" for number in range(1, 41)]).log.dimensions == [
-        "price"
-    ]
+    assert read_column("area", [f"{1_234_567.25 * number:,.2f}" for number in range(1, 41)]).log.dimensions == ["area"]
 
 
 def test_an_exports_time_may_lie_centuries_away():
     times = ["2300-01-01T00:00:00Z", "1970-01-01T00:00:01.5Z", ""]
-    log = read_log(pd.DataFrame({"user": "u", "item": "i", "event_id": "", "event_time": times})).log
+    ids = [f"e{number:016x}" for number in (1, 2, 3)]
+    log = read_log(pd.DataFrame({"user": "u", "item": "i", "event_id": ids, "event_time": times})).log
     np.testing.assert_array_equal(log.time_s, [10_413_792_000, 1.5, np.nan])

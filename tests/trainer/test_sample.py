@@ -1,9 +1,6 @@
 from functools import cache
 
-import pandas as pd
-
-from trainer.conditions import load_rules
-from trainer.reading.context.build import build_conditions
+from trainer.reading import ReadOptions, read_log
 from trainer.sample import SAMPLE_RULES, sample_events, sample_items
 
 events = cache(sample_events)
@@ -23,8 +20,8 @@ def test_it_has_repeats_every_rating_and_a_catalogue():
 
 def test_its_rules_reveal_that_context_changes_what_is_best():
     log = events()
-    user = pd.factorize(log.user)[0].astype("int32")
-    spec, conditions, *_ = build_conditions(log.iloc[:, 3:], user, load_rules(SAMPLE_RULES), [])
+    read = read_log(log, ReadOptions(context=SAMPLE_RULES)).log
+    spec, conditions = read.context, read.conditions
     labels = [None, *(label for dimension in spec["dimensions"] for label in dimension["labels"])]
     kind = log.item.str.split("-", n=1).str[1]
 

@@ -42,6 +42,7 @@ from trainer.reading.options import ReadOptions
 @click.option(
     "--report", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.html", help="Write a report with plots."
 )
+@click.argument("data", required=False)
 @data_options
 def main(
     data: str | None,

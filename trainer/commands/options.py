@@ -1,4 +1,4 @@
-"""The DATA argument and the reading options, shared by every command that takes a log."""
+"""The reading options, shared by every command that takes a log."""
 
 import functools
 from collections.abc import Callable
@@ -12,11 +12,16 @@ from trainer.commands.shared import encoding_option
 from trainer.reading.options import ReadOptions
 
 _PARAMETERS = (
-    click.argument("data", required=False),
     click.option("--user", metavar="COL", help="The column of user IDs, if its name is unusual."),
     click.option("--item", metavar="COL", help="The column of item IDs."),
     click.option("--rating", metavar="COL", help="The column of ratings."),
     click.option("--count", metavar="COL", help="The column that counts uses."),
+    click.option("--time", metavar="COL", help="The column that says when each row happened."),
+    click.option("--person", metavar="NAME", help="Whose log it is, where it has no user column."),
+    click.option("--event-type", metavar="COL", help="The column of event types, such as view and purchase."),
+    click.option(
+        "--event", metavar="WORD=USES", multiple=True, help="What an event type counts as: uses, skip or dislike."
+    ),
     click.option("--ignore", metavar="COL", multiple=True, help="A column that is not context. Repeatable."),
     click.option("--as-context", metavar="COL", multiple=True, help="Use a column that was left out. Repeatable."),
     click.option(
@@ -28,6 +33,8 @@ _PARAMETERS = (
     encoding_option,
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, for numbers like 1,234."),
     click.option("--day-first/--month-first", default=None, help="The order in dates like 01/02/2024."),
+    click.option("--utc/--local-time", default=None, help="What times without an offset are."),
+    click.option("--timezone", metavar="AREA/CITY", help="Where the users of a log in UTC live."),
     click.option(
         "--archives",
         metavar="FOLDER|URL",
@@ -39,7 +46,7 @@ _PARAMETERS = (
 
 
 def data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add DATA and the reading options. The command receives them as `data` and `options`, a ReadOptions."""
+    """Add the reading options. The command receives them as `options`, a ReadOptions."""
 
     @functools.wraps(command)
     def with_options(**given: Any) -> None:

@@ -17,16 +17,20 @@ from trainer.reading.options import ReadOptions
 @items_option
 @seed_option
 @dir_option
+@click.argument("logs", metavar="[LOG]...", nargs=-1)
 @data_options
 def main(
-    data: str | None, options: ReadOptions, model: str, recipe: str, items: Path | None, seed: int, directory: Path
+    logs: tuple[str, ...], options: ReadOptions, model: str, recipe: str, items: Path | None, seed: int, directory: Path
 ) -> None:
-    """Train a model on DATA: a log of who used or rated what in which situation, or a public data set's name.
+    """Train a model on logs of who used or rated what in which situation.
 
-    Without DATA it trains on the built-in synthetic sample. An interrupted run resumes when it is repeated.
+    A LOG may also be a device's export, a phone's history, a checkpoint or a public data set's name. Without one it
+    trains on the built-in synthetic sample. An interrupted run resumes when it is repeated.
     """
     with clear_errors():
         from trainer.job import train
 
-        folder = train(data, model, recipe=recipe, options=options, items=items, seed=seed, dir=directory, verbose=True)
+        folder = train(
+            logs or None, model, recipe=recipe, options=options, items=items, seed=seed, dir=directory, verbose=True
+        )
         click.echo(f"Wrote {folder}. Next: cars-export --model {model} --dir {click.format_filename(directory)}")

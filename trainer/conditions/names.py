@@ -1,15 +1,10 @@
-"""What a column's name says about it."""
-
-import re
+"""The names of the columns that rules read besides their sources."""
 
 from runtime.context.places import POSITION
 from runtime.text import label_key
 
 LATITUDE = ("latitude", "lat", "latitud", "breite", "breitengrad")
 LONGITUDE = ("longitude", "lon", "lng", "long", "longitud", "länge", "längengrad")
-TIME_WORDS = {"time", "timestamp", "date", "datetime", "ts", "at", "epoch", "unixtime", "when", "created"}
-TIME_WORDS |= {"datum", "zeit", "zeitstempel", "fecha"}
-CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "city", "country", "region", "type", "category", "cell"}
 
 _DETAILS = {
     "time": ("time", "timestamp"),
@@ -17,11 +12,6 @@ _DETAILS = {
     "confidence": ("confidence",),
     "unit": ("unit",),
 }
-
-
-def words(name: str) -> list[str]:
-    """gpsLat, gps_lat and "GPS lat" have the same words."""
-    return re.findall(r"[^\W\d_]+", label_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
 def detail_columns(source: str) -> dict[str, list[str]]:

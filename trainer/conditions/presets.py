@@ -15,14 +15,16 @@ def _values(**inputs: list[Any]) -> dict[str, str]:
 _WEATHER = {"max_age_s": 3 * 3600}
 _MOTION = {"max_age_s": 600}
 
-# Open-Meteo's codes, and those of WMO table 4677 that lie among them.
+OPEN_METEO_CODES = [0, 1, 2, 3, 45, 48, *range(51, 58), *range(61, 70), *range(71, 78), *range(80, 87), *range(95, 100)]
+
+# Open-Meteo's codes, and those of WMO table 4677 from 40 on. 87 to 90 are hail, and 91 to 94 follow a thunderstorm.
 WMO = _values(
-    storm=[*range(95, 100)],
-    snow=[*range(71, 78), 85, 86],
-    sleet=[68, 69, 83, 84],
-    rain=[*range(61, 68), 80, 81, 82],
-    drizzle=[*range(51, 58)],
-    fog=[45, 48],
+    storm=[89, 90, *range(95, 100)],
+    snow=[*range(70, 79), 85, 86, 93, 94],
+    sleet=[68, 69, 79, 83, 84, 87, 88],
+    rain=[*range(58, 68), 80, 81, 82, 91, 92],
+    drizzle=[*range(50, 58)],
+    fog=[*range(40, 50)],
     cloudy=[2, 3],
     clear=[0, 1],
 )

@@ -1,11 +1,11 @@
 """Reading context.toml."""
 
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from runtime.context.clock import find_zone
+from runtime.context.clock import Zone, find_zone
 from runtime.context.places import POSITION
 from runtime.context.spec import check_dimension_count
 from runtime.errors import InputError
@@ -26,17 +26,47 @@ class ColumnNames(frozenset[str]):
 class Rules:
     dimensions: dict[str, RuleSpec] = field(default_factory=dict)
     timezone: str | None = None
+    offsets: str = "nonzero"  # with a timezone, +00:00 is another spelling of Z
+    labels_only: tuple[str, ...] = ()  # an application's dimensions that have no rule
+
+    def in_zone(self, timezone: str) -> "Rules":
+        find_zone(timezone)
+        return replace(self, timezone=timezone)
+
+    def over(self, spec: dict[str, Any]) -> "Rules":
+        """These rules, and an application's compiled ones for what these do not mention."""
+        own = set(map(label_key, self.dimensions))
+        others = [each for each in spec["dimensions"] if label_key(each["name"]) not in own]
+        rules = replace(
+            self,
+            dimensions={each["name"]: each["rule"] for each in others if each.get("rule")} | self.dimensions,
+            labels_only=tuple(each["name"] for each in others if not each.get("rule")),
+        )
+        if self.timezone or not spec.get("timezone"):
+            return rules
+        # Release 0.1 wrote no offsets, and UTC where it had assumed that.
+        offsets = spec.get("offsets", "none" if spec["timezone"] == "UTC" else self.offsets)
+        return replace(rules, timezone=spec["timezone"], offsets=offsets)
+
+    @property
+    def reads_the_clock(self) -> bool:
+        return any(rule["kind"] == "clock" for rule in self.dimensions.values())
+
+    @property
+    def zone(self) -> Zone:
+        """The zone to read a log in."""
+        return find_zone(self.timezone, self.offsets) if self.timezone else find_zone("UTC")
 
     @property
     def zone_spec(self) -> dict[str, Any]:
-        """The spec's entries that say what a time means. With a timezone, +00:00 is another spelling of Z."""
-        return {"timezone": self.timezone, "offsets": "nonzero"} if self.timezone else {"timezone": None}
+        """The spec's entries that say what a time means."""
+        return {"timezone": self.timezone, "offsets": self.offsets} if self.timezone else {"timezone": None}
 
     @property
     def columns(self) -> ColumnNames:
         """Every column that the rules would use, whether or not a log has it."""
         sources = {rule["source"] for rule in self.dimensions.values()}
-        names = {*self.dimensions, *sources}
+        names = {*self.dimensions, *self.labels_only, *sources}
         if any(rule["kind"] == "places" or rule.get("of") in ("month", "sun") for rule in self.dimensions.values()):
             sources.add(POSITION)
             names.update(position_columns())

@@ -9,6 +9,7 @@ class ItemFacts(NamedTuple):
     title: str | None = None
     tags: tuple[str, ...] = ()
     position: tuple[float, float] | None = None  # latitude, longitude
+    retired: bool = False  # its events still teach, and no bundle lists it
 
 
 FactsByItem = dict[str, ItemFacts]

@@ -1,10 +1,12 @@
 """A log of events in the numeric form that training and evaluation work on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from runtime.personal.events import Event
 
 EVENT_FIELDS = ("user", "item", "conditions", "rating", "uses", "time_s", "offset_s", "event_id")
 
@@ -35,7 +37,8 @@ class Log:
     uses: NDArray[np.float32]  # 1 where the log has no counts
     time_s: NDArray[np.float64]  # Unix time; NaN where unknown
     offset_s: NDArray[np.float32]  # time_s + offset_s is the local time that the clock rules saw; NaN where unknown
-    event_id: NDArray[np.int64]  # 0 where the row has no identity
+    event_id: NDArray[np.int64]  # the place of the row's event in `feedback`, from 1; 0 for an ordinary row
+    feedback: list[Event] = field(default_factory=list)  # as stored, whatever became of their ratings and labels here
     source: str = "data"  # a file's or data set's name, never a path
     synthetic: bool = False  # the built-in sample
 

@@ -33,7 +33,7 @@ def save_report(evaluation: Findings, path: Path) -> None:
         confidence=f"{CONFIDENCE:.0%}",
         best_figures=_best_figures,
     )
-    with replacing(path) as draft:
+    with replacing(path, personal=evaluation.personal is not None) as draft:
         draft.write_text(page, encoding="utf-8")
 
 

@@ -47,3 +47,4 @@ class Findings:
     verdict: str
     results: dict[str, TaskResult]
     notes: list[str]
+    personal: str | None = None  # why the summary gives someone away, if it does

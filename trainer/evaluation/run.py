@@ -11,6 +11,7 @@ from runtime.errors import InputError
 from trainer.config import Config
 from trainer.data.catalogue import FactsByItem
 from trainer.data.log import Log
+from trainer.data.privacy import why_personal
 from trainer.data.sampling import Rows
 from trainer.evaluation.output import Evaluation
 from trainer.evaluation.queries import ask, spread_over_users
@@ -67,6 +68,7 @@ def run(reading: Reading, config: Config, settings: Settings, progress: bool) ->
         verdict=verdict(results, settings.k),
         results=results,
         notes=notes,
+        personal=why_personal(log),
     )
 
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from trainer.reading.options import ReadOptions
 
 if TYPE_CHECKING:
-    from trainer.reading.events import Reading, read_log
     from trainer.reading.items import read_catalogue
+    from trainer.reading.logs import Reading, join_logs, read_log
 
-__all__ = ["ReadOptions", "Reading", "read_catalogue", "read_log"]
+__all__ = ["ReadOptions", "Reading", "join_logs", "read_catalogue", "read_log"]
 
 # These need pandas, which a command's --help must not wait for.
-_MODULE_OF = {"Reading": "events", "read_log": "events", "read_catalogue": "items"}
+_MODULE_OF = {"Reading": "logs", "join_logs": "logs", "read_log": "logs", "read_catalogue": "items"}
 
 
 def __getattr__(name: str) -> Any:

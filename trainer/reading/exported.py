@@ -1,53 +1,103 @@
-"""Read the extra columns of a log that `cars-profiles export` wrote."""
+"""Read the events in a file that `cars-profiles export` wrote, or in a history of the JavaScript client."""
 
+from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from runtime.personal.profiles_csv import EVENT_ID, EVENT_TIME, ID_PATTERN, without_guard
-from trainer.reading.formats.header import column_names
-from trainer.reading.table import SourceTable, distinct, is_text, map_text, rows_where
+from runtime.arguments import as_number
+from runtime.errors import InputError
+from runtime.personal.events import KINDS, Event, in_arrival_order
+from runtime.personal.events_json import LARGEST_NUMBER, event_from_json
+from runtime.personal.profiles_csv import (
+    COLUMNS,
+    EVENT_ID,
+    EVENT_KIND,
+    EVENT_ORDER,
+    EVENT_USES,
+    ID_PATTERN,
+    SCALE_COLUMNS,
+    event_from_row,
+    without_guard,
+)
+from runtime.text import as_id
+from trainer.reading.cells.numbers import decimal_mark, read_numbers
+from trainer.reading.names import name_key
+from trainer.reading.options import ReadOptions
+from trainer.reading.stored import Histories
+from trainer.reading.table import Cells, Mask, SourceTable, distinct, rows_where
+
+_OWN_COLUMNS = {name_key(name): name for name in COLUMNS if name.startswith("event_")}
 
 
-def is_exported(table: SourceTable) -> bool:
+def exported_rows(table: SourceTable) -> Mask:
     """Other programs' logs have an event_id too. Theirs is an ordinary column."""
-    if EVENT_ID not in table.frame:
-        return False
-    ids = table.frame[EVENT_ID].astype("string[pyarrow]").fillna("").str.strip()
-    return bool(ids.str.fullmatch(ID_PATTERN.pattern).any() or (ids == "").all())
+    own = _own_columns(table)
+    rows = np.zeros(len(table.frame), bool)
+    if EVENT_ID in own:
+        ids = table.frame[own[EVENT_ID]].astype("string[pyarrow]").fillna("").str.strip()
+        rows |= ids.str.fullmatch(ID_PATTERN.pattern).to_numpy(bool)
+        if {EVENT_KIND, EVENT_ORDER} <= own.keys():
+            rows |= rows_where(table.frame[own[EVENT_KIND]], lambda text: text.strip().lower() in KINDS)
+    return rows
 
 
-def unguarded(table: SourceTable) -> SourceTable:
-    """Remove the apostrophe that keeps a spreadsheet from running a cell as a formula."""
-    names = column_names([without_guard(name) for name in table.frame.columns], table.name)
-    columns = {
-        name: map_text(column, without_guard) if is_text(column) else column
-        for name, (_, column) in zip(names, table.frame.items(), strict=True)
-    }
-    return replace(table, frame=pd.DataFrame(columns))
+def without_export(table: SourceTable, rows: Mask) -> SourceTable:
+    """The ordinary rows of a log that an export was added to, and the columns that they use."""
+    frame = table.frame[~rows]
+    unused = [name for name in frame.columns if not rows_where(frame[name], str.strip).any()]
+    return replace(table, frame=frame.drop(columns=unused))
 
 
-def without_repeats(table: SourceTable) -> SourceTable:
-    ids = event_ids(table)
-    return table.skip(pd.Index(ids).duplicated() & (ids != 0), "with an event_id seen before")
+def read_export(table: SourceTable, roles: dict[str, str], ignored: Collection[str], options: ReadOptions) -> Histories:
+    own = _own_columns(table) | roles
+    labels = {without_guard(name): name for name in table.frame.columns if name not in {*own.values(), *ignored}}
+    cells = {name: _texts(table.frame[column]) for name, column in (labels | own).items() if name != "count"}
+    for name in own.keys() & {"rating", EVENT_USES, *SCALE_COLUMNS}:  # a spreadsheet may have respelt them
+        numbers = read_numbers(table, own[name], decimal_mark(table, [own[name]], options.decimal))
+        cells[name] = ["" if np.isnan(number) else repr(number) for number in numbers.tolist()]
+    histories: dict[str, list[Event]] = {}
+    version_1: dict[str, list[Event]] = {}
+    for at, texts in zip(table.frame.index, zip(*cells.values(), strict=True), strict=True):
+        row = dict(zip(cells, texts, strict=True))
+        try:
+            by_user = histories if row.get(EVENT_KIND, "").strip() else version_1
+            by_user.setdefault(as_id(row["user"], "user"), []).append(event_from_row(row))
+        except InputError as error:
+            raise InputError(f"{table.name}, {table.locate(at)}: {str(error).rstrip('.')}.") from None
+    for user, events in version_1.items():
+        histories.setdefault(user, []).extend(in_arrival_order(events))
+    return histories
 
 
-def event_ids(table: SourceTable) -> NDArray[np.int64]:
-    codes, texts = distinct(table.frame[EVENT_ID])
-    ids = np.array(
-        [int(text[1:], 16) if ID_PATTERN.fullmatch(text) else -1 if text else 0 for text in map(str.strip, texts)]
+def read_history(name: str, records: list[Any]) -> list[Event]:
+    events = []
+    for number, record in enumerate(records):
+        try:
+            is_old = isinstance(record, dict) and "timeS" in record
+            events.append(_version_1_event(record, number) if is_old else event_from_json(record))
+        except InputError as error:
+            raise InputError(f"{name}, record {number + 1}: {error}") from None
+    return in_arrival_order(events) if "timeS" in records[0] else events
+
+
+def _version_1_event(record: dict[str, Any], place: int) -> Event:
+    """It gets the ID that the client gives it when it upgrades its storage."""
+    time_s = as_number(record["timeS"], "timeS", 0, 2**44 / 1000)
+    rating = record.get("rating")
+    described = {"id": f"e0{round(1000 * time_s):011x}{place % 2**16:04x}", "item": record.get("item")}
+    return event_from_json(described | {"labels": record.get("conditions")})._replace(
+        rating=None if rating is None else as_number(rating, "The rating", -LARGEST_NUMBER, LARGEST_NUMBER),
+        time_s=time_s,
     )
-    if (ids[codes] < 0).any():
-        table.refuse(EVENT_ID, ids[codes] < 0, 'is not an event\'s ID, which is an "e" and 16 hexadecimal digits.')
-    return np.asarray(ids[codes], np.int64)
 
 
-def event_times_s(table: SourceTable) -> NDArray[np.float64]:
-    cells = table.frame[EVENT_TIME]
-    times = pd.to_datetime(cells.astype("string").str.strip(), format="ISO8601", utc=True, errors="coerce")
-    if (wrong := times.isna().to_numpy() & rows_where(cells, str.strip)).any():
-        table.refuse(EVENT_TIME, wrong, "is not an ISO 8601 time, such as 2024-05-31T18:30:00Z.")
-    # In microseconds, which hold any year.
-    return np.asarray((times.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s"), np.float64)
+def _own_columns(table: SourceTable) -> dict[str, str]:
+    return {_OWN_COLUMNS[name_key(name)]: name for name in table.frame.columns if name_key(name) in _OWN_COLUMNS}
+
+
+def _texts(cells: Cells) -> list[str]:
+    """Without the apostrophe that keeps a spreadsheet from running a cell as a formula."""
+    codes, texts = distinct(cells)
+    return list(np.array([without_guard(text) for text in texts], object).take(codes))

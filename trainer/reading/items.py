@@ -30,6 +30,8 @@ from trainer.reading.table import SourceTable, cell_text, is_missing, is_text
 TAG_COLUMNS = ("tags", "tag", "genres", "genre", "categories", "category", "categoryid", "cuisine", "keywords", "class")
 NO_TAG = ("unknown", "(no genres listed)")  # Frappe's and MovieLens's placeholders
 TAGS_REMEMBERED = 10_000
+UNLISTED_SHOWN = 10
+YES_OR_NO = dict.fromkeys(("yes", "y", "true", "x", "retired"), 1.0) | dict.fromkeys(("no", "n", "false"), 0.0)
 # MovieLens 100K's u.item has no header, and ends with a 0/1 column for each of these.
 ML_100K_GENRES = (
     "unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir Horror Musical "
@@ -57,7 +59,10 @@ def read_catalogue(
     """Of the log's `options`, the encoding and the item column's name apply. `notes` gains what was understood."""
     item_names = (name_key(options.item or ""), *USUAL_NAMES["item"][:3], "id", *USUAL_NAMES["item"][3:])
     schema = Schema(
-        usual={"item": item_names, **{role: USUAL_NAMES[role] for role in ("title", "latitude", "longitude")}},
+        usual={
+            "item": item_names,
+            **{role: USUAL_NAMES[role] for role in ("title", "latitude", "longitude", "retired")},
+        },
         given={},
         required=("item",),
         name_headerless=_name_headerless,
@@ -73,9 +78,10 @@ def read_catalogue(
     roles = schema.assign(table)
     item = roles["item"]
     table = without_total(table, [item])
-    written = np.array(_texts(table, item), object)
-    table = table.skip(written == "", "without an item").skip(written[written != ""] == item, "repeating the header")
     ids, numbers = number_ids(table, item)
+    is_named, is_header = numbers >= 0, numbers == (ids.index(item) if item in ids else len(ids))
+    table = table.skip(~is_named, "without an item").skip(is_header[is_named], "repeating the header")
+    numbers = numbers[is_named & ~is_header]
 
     tag_columns = [name for name in table.frame.columns if name_key(name) in TAG_COLUMNS or name.startswith("tag:")]
     spaced = {name.removesuffix(":token_seq") for name in opened.frame.columns if name.endswith(":token_seq")}
@@ -84,7 +90,7 @@ def read_catalogue(
     titles = _texts(table, roles["title"]) if "title" in roles else [""] * len(numbers)
     positions = _positions(table, roles)
 
-    facts = [ItemFacts(title or None, own, at) for title, own, at in zip(titles, tags, positions, strict=True)]
+    facts = list(map(ItemFacts, (title or None for title in titles), tags, positions, _retired(table, roles)))
     names = [ids[number] for number in numbers.tolist()]
     catalogue: FactsByItem = {}
     if (differs := np.fromiter(map(ne, map(catalogue.setdefault, names, facts), facts), bool)).any():
@@ -100,6 +106,22 @@ def read_catalogue(
         )
         notes.extend(table.notes)
     return catalogue
+
+
+def unlisted_note(items: list[str], catalogue: FactsByItem) -> list[str]:
+    """Deleting an item's row does not take it out of the lists, which its owner may have meant."""
+    if not (unlisted := [item for item in items if item not in catalogue]):
+        return []
+    return [
+        f"The item file lacks {counted(len(unlisted), 'item')} of the log: {listed(unlisted, UNLISTED_SHOWN)}. "
+        "Such an item is still recommended, until a row says yes in a column 'retired'."
+    ]
+
+
+def _retired(table: SourceTable, roles: dict[str, str]) -> list[bool]:
+    if "retired" not in roles:
+        return [False] * len(table.frame)
+    return list((read_numbers(table, roles["retired"], ".", YES_OR_NO) > 0).tolist())
 
 
 def _name_headerless(row: list[str]) -> list[str] | None:
@@ -159,11 +181,12 @@ def _positions(table: SourceTable, roles: dict[str, str]) -> list[tuple[float, f
         # A coordinate has no thousands, so either mark is a decimal one.
         cells = table.frame[roles[role]]
         pointed = (cells.astype("string").str.replace(",", ".") if is_text(cells) else cells).to_frame()
-        degrees[role] = read_numbers(replace(table, frame=pointed), roles[role], ".")
+        degrees[role] = read_numbers(replace(table, frame=pointed), roles[role], ".").copy()
         if (outside := np.abs(degrees[role]) > limit).any():
             table.refuse(roles[role], outside, f"is not a {role}, which is from -{limit} to {limit}.")
-    for role, other in (("latitude", "longitude"), ("longitude", "latitude")):
-        if (alone := ~np.isnan(degrees[role]) & np.isnan(degrees[other])).any():
-            table.refuse(roles[role], alone, f"has no {other} to go with it.")
+    if (alone := np.isnan(degrees["latitude"]) != np.isnan(degrees["longitude"])).any():
+        items = counted(int(alone.sum()), "item")
+        table.notes.append(f"Gave no position to {items} with only one coordinate (first: {table.where(alone)}).")
+        degrees["latitude"][alone] = np.nan
     pairs = zip(degrees["latitude"].tolist(), degrees["longitude"].tolist(), strict=True)
     return [None if math.isnan(latitude) else (latitude, longitude) for latitude, longitude in pairs]

@@ -23,11 +23,18 @@ _THINGS = "movie film product track song app book game video article business re
 
 # For each role, groups of names from the surest down. Two columns in one group are ambiguous.
 USUAL_NAMES = {
-    "user": ("userid", "user", f"uid {_ids(_PEOPLE)}", "username", f"{_PEOPLE} usuario"),
+    "user": ("userid", "user", f"uid userpseudoid {_ids(_PEOPLE)}", "username", f"{_PEOPLE} usuario"),
     "item": ("itemid", "item", f"iid asin isbn sku {_ids(_THINGS)}", "itemname", f"{_THINGS} restaurante"),
-    "rating": ("rating", "ratings userrating bookrating", "stars score overall liked thumbs vote"),
+    "rating": (
+        "yourrating myrating myscore yourscore",
+        "rating",
+        "ratings userrating bookrating userscore reviewscore starrating",
+        "stars score overall liked thumbs vote",
+        "clicked",
+    ),
     "count": ("count cnt", "counts playcount plays uses clicks"),
     "title": ("title", f"name itemname itemtitle {' '.join(f'{noun}title {noun}name' for noun in _THINGS.split())}"),
+    "retired": ("retired",),
     "latitude": ("latitude lat",),
     "longitude": ("longitude lon lng long",),
 }
@@ -68,6 +75,7 @@ class Schema:
     required: tuple[str, ...]
     name_headerless: Callable[[list[str]], list[str] | None]  # a first row -> column names, if the row is data
     file_names: str  # a pattern for what such a file is called in an archive
+    optional: tuple[str, ...] = ()  # required roles that a file can do without after all
 
     def candidates(self, role: str, columns: Sequence[str]) -> list[str]:
         if given := self.given.get(role):
@@ -95,6 +103,6 @@ class Schema:
                 raise InputError(f"In {table.name}, the {role} column could be any of {listed(found)}. {fix}")
             if found:
                 roles[role] = found[0]
-            elif role in self.required:
+            elif role in self.required and role not in self.optional:
                 raise InputError(f"{table.name} has no {role} column among {listed(table.frame.columns)}. {fix}")
         return roles

@@ -14,6 +14,10 @@ class ReadOptions:
     item: str | None = None
     rating: str | None = None
     count: str | None = None
+    time: str | None = None
+    person: str | None = None  # whose log it is, where no column says
+    event_type: str | None = None
+    event: Sequence[str] = ()  # "WORD=USES", "WORD=skip" or "WORD=dislike"
     ignore: Sequence[str] = ()
     as_context: Sequence[str] = ()  # columns to use even if they look like IDs or properties
     context: Path | None = None  # a context.toml
@@ -23,6 +27,8 @@ class ReadOptions:
     encoding: str = "utf-8"
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
+    utc: bool | None = None  # whether times without an offset are UTC
+    timezone: str | None = None  # as in context.toml
     archives: str | Path | None = None  # a folder or mirror that has the public data sets' archives
 
 

@@ -1,6 +1,7 @@
 """Read ratings and counts, and work out the scale and what counts as liked."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,47 +9,95 @@ from numpy.typing import NDArray
 
 from runtime.errors import InputError
 from trainer.data.log import Scale
-from trainer.phrases import counted
-from trainer.reading.cells.numbers import decimal_mark, read_numbers
+from trainer.phrases import counted, listed, quoted
+from trainer.reading.cells.numbers import decimal_mark, is_numeral, read_numbers
+from trainer.reading.names import name_key
 from trainer.reading.options import ReadOptions
-from trainer.reading.table import SourceTable
+from trainer.reading.table import Mask, SourceTable, sampled_texts
+from trainer.reading.vocabulary import words
 
 THUMBS = {
     **dict.fromkeys(("up", "thumbs up", "thumbs_up", "like", "liked", "yes", "true", "👍"), 1.0),
     **dict.fromkeys(("down", "thumbs down", "thumbs_down", "dislike", "disliked", "no", "false", "👎"), 0.0),
 }
 LARGEST = 1e15  # its square is still a float32
+FEWEST_ZEROS = 3
+
+_RATING_WORDS = {"rating", "stars", "thumbs", "bewertung"}
+# The crowd's mark, an age limit, or something about the rating.
+_OTHER_WORDS = {"average", "avg", "mean", "imdb", "critic", "community", "count", "num", "number", "total", "content"}
+_OTHER_WORDS |= {"age", "mpaa", "maturity", "date", "time", "timestamp", "type", "id", "item", "product", "seller"}
+_VALUE_NAMES = ("eventvalue", "value")
 
 
-def read_outcomes(
-    table: SourceTable, roles: dict[str, str], options: ReadOptions
+def find_rating(table: SourceTable, free: Sequence[str], rated_rows: Mask | None) -> str | None:
+    """A column of ratings under an unusual name. `rated_rows` are those whose type of event is a rating."""
+    found = []
+    for name in free:
+        parts, texts = set(words(name)), sampled_texts(table.frame[name])
+        if name_key(name) in _VALUE_NAMES and rated_rows is not None:
+            is_rating = bool(rated_rows.any())
+        elif name_key(name) == _VALUE_NAMES[0]:
+            is_rating = {text.removesuffix(".0") for text in texts} <= set(map(str, range(11)))
+        else:
+            is_rating = bool(parts & _RATING_WORDS) and not parts & _OTHER_WORDS
+        if is_rating and texts and all(is_numeral(text) or text.lower() in THUMBS for text in texts):
+            found.append(name)
+    if len(found) > 1:
+        raise InputError(f"In {table.name}, the rating column could be any of {listed(found)}. Name it with --rating.")
+    return next(iter(found), None)
+
+
+def read_ratings(
+    table: SourceTable,
+    roles: dict[str, str],
+    options: ReadOptions,
+    weight: NDArray[np.float32],
+    rated_rows: Mask | None,
 ) -> tuple[NDArray[np.float32], NDArray[np.float32], Scale | None]:
-    """Return a Log's `rating`, `uses` and `scale`."""
-    rating = _read(table, roles.get("rating"), options, THUMBS)
-    uses = _read(replace(table, points_may_group=True), roles.get("count"), options, {})
-    scale = _scale(rating, options)
+    """Return a Log's `rating`, `uses` and `scale`. `weight` multiplies the uses, and is negative for a dislike."""
+    rating = read_marks(table, roles.get("rating"), options, THUMBS)
+    if name_key(roles.get("rating", "")) in _VALUE_NAMES and rated_rows is not None and rated_rows.any():
+        rating[~rated_rows] = np.nan  # there it is a price or a percentage
+    if _zero_is_unrated(rating, options):
+        rating[rating == 0] = np.nan
+        table.notes.append(f"Took 0 in {quoted(roles['rating'])} as not rated. If it is the worst mark, give --scale.")
+    uses = read_marks(replace(table, points_may_group=True), roles.get("count"), options, {})
+    scale = find_scale(rating, options)
     if scale and (outside := (rating < np.float32(scale.low)) | (rating > np.float32(scale.high))).any():
         table.refuse(roles["rating"], outside, f"is outside --scale {scale.low:g} {scale.high:g}.")
+    is_dislike = ((uses == 0) | (weight < 0)) & np.isnan(rating)  # a count of 0 is offered and not used
+    rating[is_dislike] = scale.low if scale else 0
     if scale and (unrated := np.isnan(rating)).any():
         rows = counted(int(unrated.sum()), "row")
         table.notes.append(f"Took {rows} without a rating as used, not rated (first: {table.where(unrated)}).")
-    if (uses < 0).any():
-        table.refuse(roles["count"], uses < 0, "is negative, so it is not a count.")
-    rating[(uses == 0) & np.isnan(rating)] = scale.low if scale else 0  # offered and not used: a dislike
     uses[~(uses > 0)] = 1
-    return rating, uses, scale
+    return rating, uses * np.abs(weight), scale
 
 
-def _read(table: SourceTable, column: str | None, options: ReadOptions, words: dict[str, float]) -> NDArray[np.float32]:
+def read_marks(
+    table: SourceTable, column: str | None, options: ReadOptions, spelt: dict[str, float]
+) -> NDArray[np.float32]:
     if column is None:
         return np.full(len(table.frame), np.nan, np.float32)
-    numbers = read_numbers(table, column, decimal_mark(table, [column], options.decimal), words)
+    numbers = read_numbers(table, column, decimal_mark(table, [column], options.decimal), spelt)
     if (huge := np.abs(numbers) > LARGEST).any():
         table.refuse(column, huge, f"is too large; the limit is {LARGEST:g}.")
     return numbers.astype(np.float32)
 
 
-def _scale(rating: NDArray[np.float32], options: ReadOptions) -> Scale | None:
+def _zero_is_unrated(rating: NDArray[np.float32], options: ReadOptions) -> bool:
+    """Marks thin out towards the bottom of a scale, so a heap of zeros under them is no mark."""
+    zeros, highest = np.count_nonzero(rating == 0), np.fmax.reduce(rating)
+    if options.scale is not None or not zeros:
+        return bool(zeros and options.scale and options.scale[0] > 0)
+    if highest < 3 or np.fmin.reduce(rating) < 0:
+        return False
+    just_above = np.count_nonzero(rating <= max(1, highest / 5)) - zeros
+    return bool(zeros >= FEWEST_ZEROS and zeros > just_above + 2 * math.sqrt(just_above))
+
+
+def find_scale(rating: NDArray[np.float32], options: ReadOptions) -> Scale | None:
     # Through str, so that a float32's 4.1 does not become 4.0999999.
     lowest, highest = (float(str(extreme.reduce(rating))) for extreme in (np.fmin, np.fmax))
     if math.isnan(highest) or (lowest == highest == 0 and options.scale is None):

@@ -3,7 +3,7 @@
 import datetime
 import decimal
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, Self, TypeAlias
 
 import numpy as np
@@ -20,6 +20,12 @@ from trainer.reading.cells.numerals import all_digits, matching
 Cells: TypeAlias = "pd.Series[Any]"
 Mask: TypeAlias = NDArray[np.bool_]
 
+SPREADSHEET_ERRORS = frozenset(
+    ["#n/a", "#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!", "#spill!", "#calc!"]
+)
+BLANKS = MISSING | SPREADSHEET_ERRORS
+NO_BREAK_SPACE = "[\xa0\u2007\u202f]"
+ROWS_SAMPLED = 1_000
 CELLS_SAMPLED = 100_000
 TEXTS_SAMPLED = 5_000
 EXACT_FLOAT_LIMIT = 1e15  # spreadsheets keep 15 digits
@@ -34,6 +40,7 @@ class SourceTable:
     locate: Callable[[int], str]  # index -> "line 12"
     notes: list[str]  # sentences for the summary, shared by every table made from this one
     points_may_group: bool = False  # whether 1.234 could be over a thousand here
+    history: list[Any] = field(default_factory=list)  # in place of the frame, one person's events as JSON values
 
     def where(self, rows: Mask) -> str:
         """Name the first marked row as its source does."""
@@ -104,6 +111,12 @@ def texts_with(column: Cells, pattern: str) -> list[str]:
     return list(cells.filter(matching(cells, pattern))[:CELLS_SAMPLED].unique()[:TEXTS_SAMPLED].to_pylist())
 
 
+def sampled_texts(column: Cells) -> list[str]:
+    """What some rows say, from all over the column."""
+    texts = map(cell_text, column.iloc[:: len(column) // ROWS_SAMPLED + 1])
+    return [text.strip() for text in texts if not is_missing(text)]
+
+
 def map_text(column: Cells, change: Callable[[str], str]) -> Cells:
     codes, texts = distinct(column)
     merged, changed = pd.factorize(pd.Index([change(text) for text in texts]))
@@ -111,7 +124,7 @@ def map_text(column: Cells, change: Callable[[str], str]) -> Cells:
 
 
 def is_missing(text: str) -> bool:
-    return label_key(text) in MISSING
+    return label_key(text) in BLANKS
 
 
 def is_text(column: Cells) -> bool:

@@ -24,7 +24,7 @@ export async function listFor(
     refuse(`The options are: ${OPTIONS.join(", ")}.`);
   }
   if (!Number.isInteger(k) || k < 0) refuse("k must be a whole number, 0 or more.");
-  const excluded = catalogue.rows(asIds(exclude ?? [], "exclude"));
+  const excluded = catalogue.rows(asIds(exclude ?? [], "exclude")).concat(manifest.retired ?? []);
   const allowed = allowedItems(bundle, situation, options);
   const [refusals, labels] = [refusalsOf(person), labelsOf(situation)];
   const disliked = catalogue.rows(refusals.dislikedItems(labels));

@@ -32,6 +32,8 @@ export interface Manifest {
   precision: string;
   provenance: { events: number; synthetic: boolean };
   items: number;
+  /** The rows of the items that are never listed. */
+  retired?: number[];
   /** Null for a model of a usage log. */
   scale: Scale | null;
   context: Spec;

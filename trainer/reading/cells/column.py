@@ -1,6 +1,7 @@
 """A context column as its distinct values, so that each is read once: numbers and times all together, in Arrow."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +12,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from runtime.context.clock import Zone
-from runtime.context.values import MISSING, as_key
+from runtime.context.values import as_key
 from runtime.limits import MAX_TEXT_CHARS
 from trainer.reading.cells.dates import read_dates
 from trainer.reading.cells.moments import Moments, completed, unix_seconds
 from trainer.reading.cells.numerals import as_numbers, plain_numerals
+from trainer.reading.table import BLANKS, Mask
 
 TEXT = pa.large_string()
 _SAMPLE_VALUES = 1000
@@ -27,11 +29,10 @@ _NEARLY_ALL = 0.95
 class Column:
     """Row r holds `cells[codes[r]]`, which is text or a number. The last cell, code -1, is empty."""
 
-    def __init__(self, name: str, cells: "pd.Series[Any]", decimal: str, day_first: bool | None) -> None:
+    def __init__(self, name: str, cells: "pd.Series[Any]", decimal: str = ".", day_first: bool | None = None) -> None:
         self.name = name
         self._decimal = decimal
         self._day_first = day_first
-        self._moments: Moments | None = None
         self.codes, distinct = _factorized(cells)
         own = _arrow(distinct)
         self._is_text = own.type == TEXT
@@ -62,16 +63,53 @@ class Column:
     def numbers(self) -> NDArray[np.float64]:
         return as_numbers(self._plain)
 
+    @cached_property
+    def is_filled(self) -> Mask:
+        return np.asarray(self.apply(is_missing, np.ones(len(self.cells), bool)) == 0)
+
+    @cached_property
+    def stated_moments(self) -> Moments:
+        is_number = ~np.isnan(self.numbers)
+        stated = Moments(unix_seconds(self.numbers), np.full(len(is_number), np.nan), is_number.copy())
+        if self._is_text:
+            dates = read_dates(self.name, self.cells.filter(~is_number), self._day_first)
+            for whole, part in zip(stated, dates, strict=True):
+                np.place(whole, ~is_number, part)
+        return stated
+
     def moments(self, zone: Zone) -> Moments:
-        if self._moments is None:
-            is_number = ~np.isnan(self.numbers)
-            stated = Moments(unix_seconds(self.numbers), np.full(len(is_number), np.nan), is_number.copy())
-            if self._is_text:
-                dates = read_dates(self.name, self.cells.filter(~is_number), self._day_first)
-                for whole, part in zip(stated, dates, strict=True):
-                    np.place(whole, ~is_number, part)
-            self._moments = completed(stated, zone)
-        return self._moments
+        return completed(self.stated_moments, zone)
+
+    def value_numbers(self, rows: NDArray[np.integer] | slice) -> NDArray[np.int64]:
+        """Number what these rows say, whatever the spelling; -1 is missing."""
+        which, codes = pd.factorize(self.codes[rows])
+        keys = [as_key(value) for value in self.cells.take(codes % len(self.cells)).to_pylist()]
+        return pd.factorize(np.array([None if key in BLANKS else key for key in keys], object))[0][which]
+
+    def says_something(self, failed: Mask) -> Mask:
+        """The rows whose value failed although it is no spelling of missing. `failed` is per distinct value."""
+        speaks = failed.copy()
+        speaks[failed] = np.logical_not(self.apply(is_missing, failed))
+        return speaks.take(self.codes)
+
+    def take(self, rows: Mask) -> "Column":
+        taken = copy.copy(self)
+        taken.codes = self.codes[rows]
+        for by_rows in ("counts", "sample"):
+            vars(taken).pop(by_rows, None)
+        return taken
+
+    @staticmethod
+    def end_to_end(parts: "Sequence[Column | None]", starts: Sequence[int]) -> "Column":
+        """Part n fills the rows from `starts[n]` on. Those of a part that is None stay empty."""
+        present = [(part, start) for part, start in zip(parts, starts, strict=False) if part]
+        cells = pa.concat_arrays([part._plain.cast(TEXT) for part, _ in present]).dictionary_encode()
+        places = np.split(np.asarray(cells.indices.fill_null(-1)), np.cumsum([len(part.cells) for part, _ in present]))
+        codes = np.full(starts[-1], -1, np.int32)
+        for (part, start), place in zip(present, places, strict=False):
+            codes[start : start + len(part.codes)] = place[part.codes]
+        whole = pd.Categorical.from_codes(codes, pd.Index(cells.dictionary.to_pandas()))
+        return Column(present[0][0].name, pd.Series(whole), ".", present[0][0]._day_first)
 
     def apply(self, read: Callable[[Any], Any], chosen: NDArray[np.bool_]) -> NDArray[Any]:
         """Run Python on the chosen cells alone, and once on those that are alike."""
@@ -91,7 +129,7 @@ class Column:
         codes = np.full(len(kept), -1, np.int32)
         codes[kept] = cells.indices.fill_null(-1)
         chosen = pd.Categorical.from_codes(codes[self.codes], pd.Index(cells.dictionary.to_pylist()))
-        return Column(self.name, pd.Series(chosen), ".", None)
+        return Column(self.name, pd.Series(chosen))
 
     def joined(self, times: "Column") -> "Column":
         """These dates with the times of day in another column, under that column's name."""
@@ -100,15 +138,14 @@ class Column:
         return Column(times.name, texts.to_pandas(), self._decimal, self._day_first)
 
     def _row_texts(self) -> pa.Array:
-        is_blank = self.apply(is_missing, np.ones(len(self.cells), bool))
-        return pc.utf8_trim_whitespace(self.cells).take(pa.array(self.codes, mask=is_blank[self.codes]))
+        return pc.utf8_trim_whitespace(self.cells).take(pa.array(self.codes, mask=~self.is_filled[self.codes]))
 
     def mostly(self, holds: Callable[[Any], bool]) -> bool:
         return bool(self.sample) and sum(map(holds, self.sample)) >= _MOST * len(self.sample)
 
 
 def is_missing(value: object) -> bool:
-    return value is None or (isinstance(value, (str, float)) and as_key(value) in MISSING)
+    return value is None or (isinstance(value, (str, float)) and as_key(value) in BLANKS)
 
 
 def count_codes(codes: NDArray[np.integer], size: int) -> NDArray[np.int64]:

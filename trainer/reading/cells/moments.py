@@ -1,7 +1,7 @@
 """The runtime's `read_time`, for a whole column."""
 
 from datetime import UTC
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,9 @@ class Moments(NamedTuple):
     unix_s: Seconds
     local_s: Seconds
     has_time: NDArray[np.bool_]
+
+    def take(self, rows: NDArray[Any]) -> "Moments":
+        return Moments(self.unix_s[rows], self.local_s[rows], self.has_time[rows])
 
 
 def unix_seconds(numbers: NDArray[np.float64]) -> Seconds:

@@ -8,13 +8,21 @@ import pandas as pd
 from runtime.context.clock import EARLIEST_S, LATEST_S
 from runtime.context.values import as_number
 from runtime.limits import MAX_TEXT_CHARS
-from trainer.conditions.names import TIME_WORDS, words
 from trainer.phrases import quoted
 from trainer.reading.cells.numbers import decimal_mark, is_numeral, read_numbers, tidy_numeral
 from trainer.reading.options import ReadOptions
-from trainer.reading.table import Cells, SourceTable, cell_text, is_missing, is_text, map_text, rows_where, texts_with
+from trainer.reading.table import (
+    NO_BREAK_SPACE,
+    Cells,
+    SourceTable,
+    is_text,
+    map_text,
+    rows_where,
+    sampled_texts,
+    texts_with,
+)
+from trainer.reading.vocabulary import TIME_WORDS, says
 
-CELLS_SAMPLED = 1_000
 UNTIDY = "[−(]|[0-9]-$|[0-9][^-0-9.,][0-9]{3}"
 SERIAL_EPOCH = pd.Timestamp("1899-12-30")
 SERIAL_DAYS = (32_874, 73_051)  # 1990 to 2100
@@ -25,8 +33,8 @@ ROUNDED_TIME = re.compile(r"\d[.,]\d{1,5}E\+(09|1\d)")  # six digits of a Unix t
 
 def respelt(table: SourceTable, name: str, options: ReadOptions) -> Cells:
     cells = table.frame[name]
-    texts = _sample(cells)
-    if texts and TIME_WORDS.intersection(words(name)):
+    texts = sampled_texts(cells)
+    if texts and says(name, TIME_WORDS):
         if all(map(_is_serial_date, texts)):
             return _from_serial_dates(table, name, options)
         if is_text(cells) and _mostly(ROUNDED_TIME.fullmatch, texts):
@@ -42,12 +50,9 @@ def respelt(table: SourceTable, name: str, options: ReadOptions) -> Cells:
             return map_text(cells, lambda text: _usual_time(text.strip()) or text)
     if is_text(cells) and _mostly(is_numeral, texts) and texts_with(cells, UNTIDY):
         return map_text(cells, lambda text: tidy_numeral(text) if is_numeral(text) else text)
+    if is_text(cells) and texts_with(cells, NO_BREAK_SPACE):
+        return map_text(cells, lambda text: re.sub(NO_BREAK_SPACE, " ", text))
     return cells
-
-
-def _sample(cells: Cells) -> list[str]:
-    texts = map(cell_text, cells.iloc[:: len(cells) // CELLS_SAMPLED + 1])
-    return [text.strip() for text in texts if not is_missing(text)]
 
 
 def _mostly(holds: Callable[[str], object], texts: list[str]) -> bool:

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runtime.context.values import as_key, as_number
-from trainer.conditions.bins import edges_of
-from trainer.conditions.names import CODE_WORDS, TIME_WORDS, words
-from trainer.conditions.presets import WMO
+from trainer.conditions.bins import bin_labels, edges_of
+from trainer.conditions.presets import OPEN_METEO_CODES
 from trainer.reading.cells.column import Column
 from trainer.reading.cells.dates import is_date
 from trainer.reading.cells.moments import unix_seconds
+from trainer.reading.vocabulary import CODE_WORDS, TIME_WORDS, words
 
 _NUMERAL = re.compile(r"\s*[+-]?[\d.,]+(?:[eE][+-]?\d+)?\s*")
 _BINS = 5
@@ -37,16 +37,31 @@ def holds_times(column: Column) -> bool:
     return not name & CODE_WORDS and len(times_s) > _MOST_INTEGER_LABELS and 86_400 < high - low < _LONGEST_LOG_S
 
 
+def holds_numbers(column: Column) -> bool:
+    """Raw, or as the labels of their bins."""
+    return column.mostly(lambda value: bool(_NUMERAL.fullmatch(str(value)) or edges_of([as_key(value)])))
+
+
 def automatic_edges(column: Column) -> list[float]:
-    """Round edges near the quintiles of a continuous column; none for a column of labels or codes."""
-    if edges_of(map(as_key, column.sample)) and (edges := edges_of(column.keys)):
-        return edges
-    if not column.mostly(lambda value: bool(_NUMERAL.fullmatch(str(value)))):
+    """Round edges near the quintiles of a continuous column; none for a column of labels or codes.
+
+    A device's export has the labels of earlier bins. Those bins stay whole.
+    """
+    if not holds_numbers(column):
         return []
+    labels = {key for key in column.only(np.isnan(column.numbers)).keys if edges_of([key])}
+    stored = edges = edges_of(labels)
+    for edge in _quintile_edges(column):
+        more = sorted({*edges, edge})
+        edges = more if not stored or labels <= set(bin_labels(more)) else edges
+    return edges
+
+
+def _quintile_edges(column: Column) -> list[float]:
     is_number = ~np.isnan(column.numbers) & (column.counts > 0)
     numbers, which = np.unique(column.numbers[is_number], return_inverse=True)
     counts = np.bincount(which, column.counts[is_number])
-    if not _is_quantity(column, numbers, counts):
+    if not len(numbers) or not _is_quantity(column, numbers, counts):
         return []
     shares = np.cumsum(counts) / counts.sum()
     cuts = numbers[np.searchsorted(shares, np.arange(1, _BINS) / _BINS, side="right")]
@@ -63,7 +78,7 @@ def _is_quantity(column: Column, numbers: NDArray[np.float64], counts: NDArray[A
     is_padded = any(isinstance(value, str) and re.match(r"0\d\d", value) for value in column.sample)
     if len(numbers) <= _MOST_INTEGER_LABELS or is_padded or CODE_WORDS.intersection(words(column.name)):
         return False
-    if len(numbers) <= len(WMO) and all(as_key(number) in WMO for number in numbers.tolist()):
+    if np.isin(numbers, OPEN_METEO_CODES).all():
         return False
     return bool(np.abs(np.diff(np.log(counts))).mean() < _ROUGHEST_QUANTITY)
 

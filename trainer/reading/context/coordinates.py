@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from runtime.context.places import POSITION, on_earth, read_position
 from runtime.context.values import Unusable
 from runtime.text import label_key
-from trainer.conditions.names import LATITUDE, LONGITUDE, words
+from trainer.conditions.names import LATITUDE, LONGITUDE
 from trainer.reading.cells.column import Column
 from trainer.reading.cells.dates import is_date
 from trainer.reading.cells.numerals import as_numbers, matching
+from trainer.reading.vocabulary import words
 
 _DEGREES = re.compile(r"\s*[+-]?\d{1,3}[.,]\d+\s*")
 _PRECISE = re.compile(r"\s*[+-]?\d{1,3}[.,]\d{4,}\s*")

@@ -1,17 +1,15 @@
-"""One dimension's labels: taken from a column or a rule, merged across spellings, and kept only if common enough."""
+"""One dimension's labels: taken from a column or a rule, and merged across spellings."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from runtime.context.values import MISSING, as_key
+from runtime.context.values import as_key
 from trainer.reading.cells.column import Column, count_codes
-
-PRIVATE_ABOVE_USERS = 100
-FEWEST_USERS_PER_LABEL = 3
-_SAMPLE_ROWS = 200_000
+from trainer.reading.table import BLANKS
 
 
 @dataclass
@@ -40,17 +38,20 @@ def column_labels(column: Column, outputs: list[str], *, only_outputs: bool) -> 
     own = {as_key(label) for label in outputs}
     labels = [
         (value.strip() if isinstance(value, str) else key)
-        if key in own or not (only_outputs or key in MISSING)
+        if key in own or not (only_outputs or key in BLANKS)
         else None
         for value, key in zip(column.plain, column.keys, strict=True)
     ]
     return Labelled(column.codes, labels, column.counts)
 
 
-def merge_spellings(labelled: Labelled, outputs: list[str]) -> tuple[list[str], NDArray[np.int32]]:
+def merge_spellings(
+    labelled: Labelled, outputs: list[str], earlier: Sequence[str]
+) -> tuple[list[str], NDArray[np.int32]]:
     """Return the distinct labels, and for each code its label's place among them, or -1.
 
     A rule's labels keep its order and spelling. Others are sorted, and take their most frequent spelling.
+    Those of its `earlier` labels that the rule gives stay, even without rows.
     """
     spellings: Counter[str] = Counter()
     for label, count in zip(labelled.labels, labelled.counts.tolist(), strict=True):
@@ -59,30 +60,10 @@ def merge_spellings(labelled: Labelled, outputs: list[str]) -> tuple[list[str], 
     seen: dict[str, str] = {}
     for label in sorted(spellings, key=lambda label: (-spellings[label], label)):
         seen.setdefault(as_key(label), label)
+    seen |= {as_key(label): label for label in earlier if label in outputs}
     kept: dict[str, str] = {}
     for label in [*outputs, *(seen[key] for key in sorted(seen))]:
         if as_key(label) in seen:
             kept.setdefault(as_key(label), label)
     place = {key: index for index, key in enumerate(kept)}
     return list(kept.values()), np.array([place.get(as_key(label), -1) for label in labelled.labels], np.int32)
-
-
-def rare_labels(labelled: Labelled, place: NDArray[np.int32], user: NDArray[np.int32]) -> NDArray[np.bool_]:
-    """Which labels too few users have. A sample of the rows clears most, and only the others need every row."""
-    size = int(place.max()) + 1
-    step = len(user) // _SAMPLE_ROWS + 1
-    rare = _has_few_users(place[labelled.codes[::step]], user[::step], size)
-    if step > 1 and rare.any():
-        rows = np.append(rare, False)[place][labelled.codes]
-        rare &= _has_few_users(place[labelled.codes[rows]], user[rows], size)
-    return rare
-
-
-def _has_few_users(label: NDArray[np.int32], user: NDArray[np.int32], size: int) -> NDArray[np.bool_]:
-    """Take away one user of each label, again and again, and see which labels have rows left."""
-    for _ in range(FEWEST_USERS_PER_LABEL - 1):
-        chosen = np.empty(size + 1, user.dtype)
-        chosen[label] = user
-        others = user != chosen[label]
-        label, user = label[others], user[others]
-    return ~count_codes(label, size + 1)[:-1].astype(np.bool_)

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from runtime.context.clock import Zone
 from runtime.context.places import POSITION, inside
 from runtime.context.quality import Limits, as_confidence
 from runtime.context.rules import BinsRule, ClockRule, PlacesRule, Rule, Scene
 from runtime.context.values import Unusable, as_number
 from runtime.text import label_key
-from trainer.reading.cells.column import Column, is_missing
+from trainer.reading.cells.column import Column
+from trainer.reading.context.clock import Clock, read_clock
 from trainer.reading.context.coordinates import read_positions
 from trainer.reading.context.uses import ColumnUses
 from trainer.reading.table import Mask
@@ -34,25 +34,15 @@ class RuleResult:
 class Sensors:
     """A log's columns, as the sources that rules read."""
 
-    def __init__(self, uses: ColumnUses, zone: Zone, rows: int) -> None:
+    def __init__(self, uses: ColumnUses, clock: Clock | None, rows: int) -> None:
         self._uses = uses
-        self._zone = zone
+        self._clock = clock
+        self._zone = uses.rules.zone
         self._rows = rows
         self.used: set[Column] = set()
-
-    @cached_property
-    def time_s(self) -> NDArray[np.float64]:
-        """Each row's own time, from which the ages of its readings are counted."""
-        clock = self._uses.clock
-        return clock.moments(self._zone).unix_s.take(clock.codes) if clock else np.full(self._rows, np.nan)
-
-    @property
-    def offset_s(self) -> NDArray[np.float32]:
-        clock = self._uses.clock
-        if clock is None:
-            return np.full(self._rows, np.nan, np.float32)
-        moments = clock.moments(self._zone)
-        return np.rint(moments.local_s - moments.unix_s).astype(np.float32).take(clock.codes)
+        unknown = np.full(rows, np.nan)
+        self.time_s = clock.moments.unix_s if clock else unknown  # the ages of a row's readings count from it
+        self.offset_s = np.rint(clock.moments.local_s - self.time_s if clock else unknown).astype(np.float32)
 
     def apply(self, rule: Rule) -> RuleResult | None:
         """None where the log lacks the rule's source."""
@@ -61,12 +51,14 @@ class Sensors:
             if self._positions is None:
                 return None
             result = self._find_places(rule, *self._positions)
+        elif isinstance(rule, ClockRule) and self._clock and (column is None or column.name == self._clock.name):
+            result = self._read_clock(rule, self._clock)
         elif column is None:
             return None
         else:
             self.used.add(column)
             if isinstance(rule, ClockRule):
-                result = self._read_clock(rule, column)
+                result = self._read_clock(rule, read_clock(column, self._zone, None, None))
             elif isinstance(rule, BinsRule):
                 result = self._find_bins(rule, column)
             else:
@@ -99,7 +91,7 @@ class Sensors:
                 if field == "confidence":
                     numbers[np.isnan(numbers)] = column.apply(as_confidence, np.isnan(numbers))
             stated[field] = numbers[column.codes]
-            unreadable |= _says_something(column, np.isnan(numbers))
+            unreadable |= column.says_something(np.isnan(numbers))
         faults = limits.faults(np.abs(self.time_s - stated["time"]), stated["accuracy_m"], stated["confidence"])
         return {
             **dict(zip(_FAULTS, faults, strict=True)),
@@ -120,11 +112,10 @@ class Sensors:
             codes[inside(north, east, radius_m, degrees[0], degrees[1], np)] = rule.outputs.index(name)
         is_suspect = np.zeros(len(columns[0].cells), bool)
         is_suspect[columns[0].codes[~is_known]] = True
-        return RuleResult(codes, {"with impossible coordinates": _says_something(columns[0], is_suspect) & ~is_known})
+        return RuleResult(codes, {"with impossible coordinates": columns[0].says_something(is_suspect) & ~is_known})
 
-    def _read_clock(self, rule: ClockRule, column: Column) -> RuleResult:
-        moments = column.moments(self._zone)
-        unix_s, local_s, has_time = (part[column.codes] for part in moments)
+    def _read_clock(self, rule: ClockRule, clock: Clock) -> RuleResult:
+        unix_s, local_s, has_time = clock.moments
         degrees = np.zeros((2, 1))
         if rule.needs_position:
             degrees = np.array(rule.position or (np.nan, np.nan), np.float64)[:, None]
@@ -132,9 +123,9 @@ class Sensors:
                 faults = self._faults(POSITION, Limits(max_accuracy_m=np.inf)).values()
                 unusable = _any([np.isnan(self._positions[1][0]), *faults])
                 degrees = np.where(unusable, degrees, self._positions[1])
-        is_time = ~np.isnan(unix_s)
+        is_time = ~np.isnan(local_s)
         rejected = {
-            "with an unreadable time or an unset clock": _says_something(column, np.isnan(moments.unix_s)),
+            "with an unreadable time or an unset clock": clock.unreadable,
             "with no time of day": is_time & ~has_time & rule.needs_time_of_day,
             "with no position": is_time & np.isnan(degrees[0]),
         }
@@ -146,7 +137,7 @@ class Sensors:
     def _find_bins(self, rule: BinsRule, column: Column) -> RuleResult:
         numbers = column.numbers[column.codes]
         codes = np.searchsorted(rule.edges[""], numbers, side="right")
-        rejected = {"that are not numbers": _says_something(column, np.isnan(column.numbers))}
+        rejected = {"that are not numbers": column.says_something(np.isnan(column.numbers))}
         if units := self._uses.details(rule.source).get("unit"):
             self.used.add(units)
             known = [code for code, key in enumerate(units.keys) if key and key in rule.edges]
@@ -155,7 +146,7 @@ class Sensors:
                 codes[rows] = np.searchsorted(rule.edges[units.keys[code]], numbers[rows], side="right")
             if len(rule.edges) > 1:
                 is_strange = np.array([key not in rule.edges for key in units.keys])
-                rejected["in an unknown unit"] = _says_something(units, is_strange) & ~np.isnan(numbers)
+                rejected["in an unknown unit"] = units.says_something(is_strange) & ~np.isnan(numbers)
         has_no_label = np.array([label is None for label in rule.outputs])
         rejected["out of range"] = has_no_label[codes] & ~_any([np.isnan(numbers), *rejected.values()])
         return RuleResult(np.where(_any([np.isnan(numbers), *rejected.values()]), -1, codes), rejected)
@@ -172,15 +163,7 @@ def _look_up(rule: Rule, column: Column) -> RuleResult:
             return -1
 
     codes = np.array([code(value) for value in column.plain])
-    return RuleResult(codes[column.codes], {"with a value that has no label": _says_something(column, codes < 0)})
-
-
-def _says_something(column: Column, failed: Mask) -> Mask:
-    """The rows whose value failed although it is no spelling of missing. `failed` is per distinct value."""
-    speaks = failed.copy()
-    speaks[failed] = np.logical_not(column.apply(is_missing, failed))
-    rows: Mask = speaks[column.codes]
-    return rows
+    return RuleResult(codes[column.codes], {"with a value that has no label": column.says_something(codes < 0)})
 
 
 def _any(masks: Iterable[Mask]) -> Mask:

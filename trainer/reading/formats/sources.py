@@ -12,10 +12,11 @@ from typing import IO
 import pandas as pd
 
 from runtime.errors import InputError
-from runtime.limits import MAX_UNPACKED_BYTES
+from runtime.limits import MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, UNPACKED_FREELY_BYTES
 from trainer.phrases import listed, quoted
 from trainer.reading.formats.delimited import read_delimited
-from trainer.reading.formats.typed import read_frame, read_json, read_parquet, read_workbook
+from trainer.reading.formats.nested import read_json
+from trainer.reading.formats.typed import read_frame, read_parquet, read_workbook
 from trainer.reading.names import Schema
 from trainer.reading.table import SourceTable
 
@@ -23,6 +24,9 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 JSON = (".jsonl", ".ndjson", ".json")
 DELIMITED = (".csv", ".tsv", ".txt", ".dat", ".data", ".inter", ".item")
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # people rename a workbook to .csv
+USUAL_RATIO = 20  # of a packed log's size, unpacked to packed
+BLOCK_BYTES = 2**20
 
 
 def open_table(
@@ -33,12 +37,15 @@ def open_table(
         raise InputError(f"The data must be a path or a pandas DataFrame, not {type(data).__name__}.")
     name = "The DataFrame" if isinstance(data, pd.DataFrame) else Path(data).name
     try:
-        table = read_frame(data) if isinstance(data, pd.DataFrame) else _read_path(Path(data), schema, encoding, sheet)
+        if isinstance(data, pd.DataFrame):
+            table = read_frame(data, "DataFrame", schema.given.get("item"))
+        else:
+            table = _read_path(Path(data), schema, encoding, sheet)
     except UnicodeError as error:
         raise InputError(f"{name} holds a value that is not valid Unicode text ({error}).") from None
     except RecursionError:
         raise InputError(f"{name} holds a value that is nested too deeply.") from None
-    if table.frame.empty:
+    if table.frame.empty and not table.history:
         raise InputError(f"{table.name} has no rows.")
     return table
 
@@ -56,23 +63,23 @@ def _read_path(path: Path, schema: Schema, encoding: str, sheet: str | None) -> 
         if file.suffix.lower() == ".zip":
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 member = _choose_member(archive.namelist(), inner, name, schema)
-                name, content, inner = PurePosixPath(member).name, _unpack(archive.open(member), name), ""
+                name, content, inner = PurePosixPath(member).name, _unpack(archive.open(member), len(content), name), ""
         if name.lower().endswith(".gz"):
-            name, content = name[:-3], _unpack(gzip.GzipFile(fileobj=io.BytesIO(content)), name)
+            name, content = name[:-3], _unpack(gzip.GzipFile(fileobj=io.BytesIO(content)), len(content), name)
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError) as error:
         raise InputError(f"{file.name} cannot be unpacked ({error}).") from None
 
-    suffix = PurePosixPath(name).suffix.lower()
-    if suffix in WORKBOOKS:
+    suffix, item = PurePosixPath(name).suffix.lower(), schema.given.get("item")
+    if suffix in WORKBOOKS or content.startswith(WORKBOOK_STARTS):
         return read_workbook(content, name, schema, inner or sheet)
     if sheet is not None:
         raise InputError(f"--sheet is for workbooks, and {name} is not one.")
     if suffix in PARQUET:
-        return read_parquet(content, name)
+        return read_parquet(content, name, item)
     content = _as_utf8(content, name, encoding)
-    return read_json(content, name) if suffix in JSON else read_delimited(content, name, schema)
+    return read_json(content, name, item) if suffix in JSON else read_delimited(content, name, schema)
 
 
 def _choose_member(members: list[str], wanted: str, name: str, schema: Schema) -> str:
@@ -95,14 +102,21 @@ def _choose_member(members: list[str], wanted: str, name: str, schema: Schema) -
     raise InputError(f"{name} holds {problem}. Add one to the path, as in {name}/FILE: {listed(tables)}.")
 
 
-def _unpack(packed: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
-    unpacked = io.BytesIO()
+def _unpack(packed: IO[bytes] | gzip.GzipFile, packed_bytes: int, name: str) -> bytes:
+    """What unpacks to an unusual size is measured first, so that a refusal takes no memory."""
+    limit = min(MAX_UNPACKED_BYTES, max(UNPACKED_FREELY_BYTES, MAX_PACKING_RATIO * packed_bytes))
+    unpacked, size = io.BytesIO(), 0
     with packed:
-        while block := packed.read(2**24):
-            unpacked.write(block)
-            if unpacked.tell() > MAX_UNPACKED_BYTES:
-                raise InputError(f"{name} unpacks to over {MAX_UNPACKED_BYTES:,} bytes. Unpack it yourself first.")
-    return unpacked.getvalue()
+        while block := packed.read(BLOCK_BYTES):
+            size += len(block)
+            if size > limit:
+                raise InputError(f"{name} unpacks to over {limit:,} bytes. Unpack it yourself first.")
+            if size <= USUAL_RATIO * packed_bytes:
+                unpacked.write(block)
+        if unpacked.tell() == size:
+            return unpacked.getvalue()
+        packed.seek(0)
+        return packed.read()
 
 
 def _as_utf8(content: bytes, name: str, encoding: str) -> bytes:

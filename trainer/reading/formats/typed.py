@@ -1,26 +1,24 @@
-"""Read the formats whose cells have types: DataFrames, Parquet, JSON Lines and workbooks."""
+"""Read the formats whose cells have types: DataFrames, Parquet and workbooks."""
 
 import datetime
 import io
-import json
-import re
-from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError
 
 from runtime.errors import InputError
-from runtime.limits import MAX_COLUMNS
 from runtime.text import label_key
 from trainer.phrases import listed, quoted
 from trainer.reading.formats.header import ROWS_SEARCHED, Header, column_names, find_header
+from trainer.reading.formats.nested import is_nested, read_records
 from trainer.reading.names import Schema
 from trainer.reading.table import EXACT_FLOAT_LIMIT, Cells, SourceTable, cell_text
 
 
-def read_frame(frame: pd.DataFrame, name: str = "DataFrame") -> SourceTable:
+def read_frame(frame: pd.DataFrame, name: str, item: str | None) -> SourceTable:
+    if is_nested(frame, item):
+        return read_records(enumerate(frame.to_dict("records"), 1), name, "row", item)
     if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
         frame = frame.reset_index(levels)
     frame = frame.reset_index(drop=True)
@@ -38,7 +36,7 @@ def _plain(column: Cells) -> Cells:
     return pd.Series([cell_text(cell) for cell in column.astype(object)], dtype="string[pyarrow]")
 
 
-def read_parquet(content: bytes, name: str) -> SourceTable:
+def read_parquet(content: bytes, name: str, item: str | None) -> SourceTable:
     try:
         # Nullable types, because one null would turn a column of long integer IDs into rounded floats.
         frame = pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
@@ -47,54 +45,7 @@ def read_parquet(content: bytes, name: str) -> SourceTable:
             pa.array(column).validate(full=True)  # Arrow takes a file's text on trust
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{name} is not a readable Parquet file ({error}).") from None
-    return read_frame(frame, name)
-
-
-def read_json(utf8: bytes, name: str) -> SourceTable:
-    """Read one object per line, or one array of objects."""
-    is_array = re.match(rb"\s*\[", utf8) is not None
-    unit = "record" if is_array else "line"
-    if is_array:
-        records = enumerate(_parse_json(utf8, name, 1), 1)
-    else:
-        lines = enumerate(utf8.splitlines(), 1)
-        records = ((number, _parse_json(line, name, number)) for number, line in lines if line.strip())  # type: ignore[assignment]
-    rows, keys = {}, dict[str, str]()
-    for number, record in records:
-        if not isinstance(record, dict):
-            raise InputError(f"{name}, {unit} {number}: expected a JSON object, in braces.")
-        cells = list(_flattened(record))
-        rows[number] = row = {keys.setdefault(label_key(key), key): cell for key, cell in cells}
-        if len(row) < len(cells):
-            raise InputError(f"{name}, {unit} {number}: two keys have the same name.")
-        if len(keys) > MAX_COLUMNS:
-            raise InputError(f"{name}, {unit} {number}: the file has over {MAX_COLUMNS:,} different keys.")
-    frame = pd.DataFrame(list(rows.values()), index=list(rows), dtype="string[pyarrow]")
-    return SourceTable(
-        frame.set_axis(column_names(list(frame.columns), name), axis=1), name, lambda at: f"{unit} {at}", []
-    )
-
-
-_DIGITS_KEPT = json.JSONDecoder(parse_int=str, parse_float=str)
-
-
-def _parse_json(utf8: bytes, name: str, first_line: int) -> Any:
-    try:
-        return _DIGITS_KEPT.decode(utf8.decode())
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{name}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}). "
-            "Expected one object per line, or one array of objects."
-        ) from None
-
-
-def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """The keys under "context" are columns as they are. Other nested keys are joined by a dot."""
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, prefix if key == "context" else f"{prefix}{key}.")
-        elif value is not None:
-            yield prefix + key, cell_text(value)
+    return read_frame(frame, name, item)
 
 
 def read_workbook(content: bytes, name: str, schema: Schema, sheet: str | None) -> SourceTable:
