@@ -16,7 +16,11 @@ CLIENT_PACKAGES := $(if $(shell command -v npm),$(CLIENT)/node_modules/.package-
 FLOORS ?= build/floors
 FLOOR_TESTS ?= --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo phone setup test test-floors lint
+# The Home Assistant that the gateway is tested against, and a Python of 3.14 or later for it.
+HOME_ASSISTANT ?= build/home-assistant
+HOME_ASSISTANT_PYTHON ?= python3.14
+
+.PHONY: demo phone setup test test-floors test-home-assistant lint
 
 demo: .venv/has-train
 	$(BIN)/cars-train --model aenn --dir demo
@@ -42,8 +46,11 @@ test: setup
 test-floors: $(CLIENT_PACKAGES)
 	$(PYTHON) -m venv $(FLOORS)
 	grep -oE '"[a-z0-9-]+>=[0-9.]+"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > $(FLOORS)/floors.txt
-	$(FLOORS)/bin/pip install --quiet --no-compile --constraint $(FLOORS)/floors.txt "$(TORCH)" --editable ".[train,dev]"
+	$(FLOORS)/bin/pip install --quiet --no-compile --constraint $(FLOORS)/floors.txt "$(TORCH)" --editable ".[train,gateway,dev]"
 	$(FLOORS)/bin/pytest $(FLOOR_TESTS)
+
+test-home-assistant: setup $(HOME_ASSISTANT)/installed
+	CARS_HOME_ASSISTANT=$(abspath $(HOME_ASSISTANT))/bin/python $(BIN)/pytest tests/gateway/test_home_assistant.py
 
 lint: setup
 	$(BIN)/ruff check .
@@ -59,8 +66,13 @@ $(BIN)/pip:
 	touch $@
 
 .venv/has-dev: pyproject.toml | $(BIN)/pip
-	$(INSTALL) ".[train,dev]"
+	$(INSTALL) ".[train,gateway,dev]"
 	touch $@ .venv/has-train
+
+$(HOME_ASSISTANT)/installed: tests/gateway/home_assistant/requirements.txt
+	$(HOME_ASSISTANT_PYTHON) -m venv $(HOME_ASSISTANT)
+	$(HOME_ASSISTANT)/bin/pip install --quiet --no-compile --requirement $<
+	touch $@
 
 $(CLIENT)/node_modules/.package-lock.json: $(CLIENT)/package-lock.json
 	cd $(CLIENT) && npm ci --ignore-scripts

@@ -8,11 +8,9 @@ import click
 from runtime.errors import CarsError
 from runtime.text import printable
 
-TRAIN_EXTRA_HINT = 'In the cars-edge checkout, run: pip install ".[train]"'
-
 
 @contextmanager
-def clear_errors() -> Iterator[None]:
+def clear_errors(extra: str = "train") -> Iterator[None]:
     """Turn what a user can cause into one message and exit status 1."""
     try:
         yield
@@ -22,5 +20,6 @@ def clear_errors() -> Iterator[None]:
         raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from None
     except ModuleNotFoundError as error:
         raise click.ClickException(
-            f"This command needs the train extra ({error.name} is not installed). {TRAIN_EXTRA_HINT}"
+            f"This command needs the {extra} extra ({error.name} is not installed). "
+            f'In the cars-edge checkout, run: pip install ".[{extra}]"'
         ) from None

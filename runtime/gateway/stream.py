@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, TYPE_CHECKING, Any
 
 from runtime.context.clock import TIME
-from runtime.errors import CarsError, InputError
+from runtime.errors import CarsError, InputError, StorageError
 from runtime.gateway.answers import explanation_as_json, result_as_json
 from runtime.limits import MAX_JSON_LINE_BYTES, MAX_REMEMBERED_READING_CHARS, MAX_STREAM_USERS, MAX_TEXT_CHARS
 from runtime.personal.events import Scale
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Message = dict[str, Any]
 
-_FIELDS = {  # type -> the fields it needs, and those it may have
+FIELDS = {  # type -> the fields it needs, and those it may have
     "readings": (("readings",), ("user",)),
     "recommend": (("user",), ("context", "k", "exclude", "only", "new_only", "exact", "tags", "within_m")),
     "predict": (("user", "items"), ("context",)),
@@ -31,7 +31,7 @@ _FIELDS = {  # type -> the fields it needs, and those it may have
     "set_place": (("user", "name", "latitude", "longitude"), ("radius_m",)),
     "remove_place": (("user", "name"), ()),
 }
-_SHAPES = {
+SHAPES = {
     **dict.fromkeys(("id", "user", "item", "event_id"), ("text or an integer", (str, int))),
     **dict.fromkeys(("readings", "context"), ("an object", (dict,))),
     **dict.fromkeys(("exclude", "only", "tags", "items", "events"), ("a list", (list,))),
@@ -76,6 +76,8 @@ class Stream:
                 as_id(request_id, "id")
                 echo["id"] = request_id
             answer = {**echo, "ok": True, **self._act(_checked_type(fields), fields)}
+        except StorageError as error:
+            return {**echo, "ok": False, "error": str(error), "retry": True}
         except CarsError as error:
             return {**echo, "ok": False, "error": str(error)}
         if refused := self._recommender.update_error:
@@ -165,14 +167,14 @@ class Stream:
 def _checked_type(fields: Message) -> str:
     """Take the type out of a message, and check the other fields against it."""
     kind = fields.pop("type", None)
-    if not isinstance(kind, str) or kind not in _FIELDS:
-        raise InputError(f'A message needs a "type", one of: {", ".join(_FIELDS)}.')
-    needed, optional = _FIELDS[kind]
+    if not isinstance(kind, str) or kind not in FIELDS:
+        raise InputError(f'A message needs a "type", one of: {", ".join(FIELDS)}.')
+    needed, optional = FIELDS[kind]
     for name, value in fields.items():
         if name not in needed + optional:
             accepted = ", ".join(("id", *needed, *optional))
             raise InputError(f"Unknown field {name[:MAX_TEXT_CHARS]!r}. A {kind} message takes: {accepted}.")
-        shape, types = _SHAPES[name]
+        shape, types = SHAPES[name]
         if type(value) not in types:
             raise InputError(f"The field {name!r} must be {shape}.")
     for name in needed:

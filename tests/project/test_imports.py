@@ -21,6 +21,7 @@ def packages(requirements):
 
 
 DEVICE = packages(PROJECT["dependencies"])
+GATEWAY = {name.removesuffix("_mqtt") for name in packages(PROJECT["optional-dependencies"]["gateway"])}
 DESKTOP = DEVICE | packages(PROJECT["optional-dependencies"]["train"])
 
 
@@ -45,7 +46,7 @@ def matching(folder, pattern):
 
 @pytest.mark.parametrize(
     ("folder", "allowed"),
-    [("runtime", DEVICE), ("trainer", DESKTOP | {"runtime"}), ("exporter", DESKTOP | {"runtime", "trainer"})],
+    [("runtime", DEVICE | GATEWAY), ("trainer", DESKTOP | {"runtime"}), ("exporter", DESKTOP | {"runtime", "trainer"})],
 )
 def test_imports_point_towards_the_device_and_are_declared(folder, allowed):
     allowed = allowed | {folder} | sys.stdlib_module_names
@@ -61,6 +62,13 @@ def test_the_evaluations_modules_import_each_other_in_no_circle():
 
 def test_the_runtime_needs_click_for_its_commands_alone():
     assert {file.rpartition("/")[0] for file, _ in matching("runtime", "click")} == {"runtime/commands"}
+
+
+def test_only_the_gateway_can_reach_the_network_and_only_commands_import_it():
+    network = "|".join(["socket", "ssl", "http", "urllib.request", "asyncio.streams", *GATEWAY])
+    assert [file for file, _ in matching("runtime", network) if not file.startswith("runtime/gateway/")] == []
+    importers = [file for top in ("runtime", "trainer", "exporter") for file, _ in matching(top, r"runtime\.gateway")]
+    assert [file for file in importers if not file.startswith(("runtime/gateway/", "runtime/commands/"))] == []
 
 
 def test_the_exporter_knows_no_concrete_model():

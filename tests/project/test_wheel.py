@@ -81,3 +81,8 @@ def test_it_recommends_without_the_training_stack(device, sample_bundle, load):
 def test_a_desktop_command_says_how_to_get_the_extra(device, command):
     (line,) = run(device / command, status=1).splitlines()
     assert 'pip install ".[train]"' in line
+
+
+def test_so_does_cars_serve(device, sample_bundle):
+    (line,) = run(device / "cars-serve", sample_bundle, status=1).splitlines()
+    assert 'pip install ".[gateway]"' in line

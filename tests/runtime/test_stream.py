@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import runtime
-from runtime.gateway.stream import _FIELDS, Stream
+from runtime.gateway.stream import FIELDS, Stream
 from runtime.limits import MAX_JSON_LINE_BYTES
 
 EVENING = {"time": "2025-06-07T19:00:00+02:00"}
@@ -156,7 +156,7 @@ _VALUES = st.recursive(_SCALARS, lambda inner: st.lists(inner, max_size=2) | st.
 
 
 @settings(derandomize=True, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck))
-@given(st.sampled_from(list(_FIELDS)), st.data())
+@given(st.sampled_from(list(FIELDS)), st.data())
 def test_any_value_in_any_field_gets_a_json_answer(stream, recommender, kind, data):
     item = recommender.bundle.items[0]
     valid = {
@@ -170,7 +170,7 @@ def test_any_value_in_any_field_gets_a_json_answer(stream, recommender, kind, da
         "latitude": 1,
         "longitude": 1,
     }
-    needed, optional = _FIELDS[kind]
+    needed, optional = FIELDS[kind]
     message = {"type": kind, **{name: valid[name] for name in needed}}
     message[data.draw(st.sampled_from(needed + optional))] = data.draw(_VALUES)
     answer = stream.answer_line(json.dumps(message).encode())

@@ -1,0 +1,1 @@
+"""Home Assistant: its entities as readings, what people do as feedback, and suggestions as entities."""
