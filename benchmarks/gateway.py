@@ -64,12 +64,18 @@ def under_load(bundle: Path, seconds: float) -> dict[str, float]:
     pairs, _ = real_requests(find_bundle(bundle), random.Random(0))
     bodies = [json.dumps({"user": user, "context": sensed}).encode() for user, sensed in pairs]
 
+    cores = os.sched_getaffinity(0)
+
     async def load(port: int, seconds: float) -> int:
         shares = (bodies[start::CONNECTIONS] for start in range(CONNECTIONS))
-        return sum(await asyncio.gather(*(keep_asking(port, share, seconds) for share in shares)))
+        os.sched_setaffinity(0, {min(cores)})  # off the server's core, where there is another
+        try:
+            return sum(await asyncio.gather(*(keep_asking(port, share, seconds) for share in shares)))
+        finally:
+            os.sched_setaffinity(0, cores)
 
     with tempfile.TemporaryDirectory() as folder, serving(bundle, "--profiles", Path(folder, "profiles")) as server:
-        os.sched_setaffinity(server.process.pid, {max(os.sched_getaffinity(0))})
+        os.sched_setaffinity(server.process.pid, {max(cores)})
         server.ask("feedback", user="someone", item="something")  # a gateway in use has profiles to look at
         asyncio.run(load(server.port, seconds / 5))
         started_s, before_s = time.monotonic(), cpu_s(server)

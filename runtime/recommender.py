@@ -28,9 +28,15 @@ Sensed = Mapping[str, Any] | None
 class Recommender:
     """Safe to call from several threads. Make it after `fork`, not before."""
 
-    def __init__(self, bundle: str | os.PathLike[str], profiles: str | os.PathLike[str] | None = None) -> None:
+    def __init__(
+        self,
+        bundle: str | os.PathLike[str],
+        profiles: str | os.PathLike[str] | None = None,
+        *,
+        cache_bytes: int | None = None,
+    ) -> None:
         self._profiles = Profiles(profiles_path(find_bundle(Path(bundle)), profiles))
-        self._deployment = Deployment(Path(bundle), self._profiles)
+        self._deployment = Deployment(Path(bundle), self._profiles, cache_bytes)
 
     @property
     def bundle(self) -> Bundle:

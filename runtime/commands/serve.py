@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-import runtime
 from runtime.commands import clear_errors
 from runtime.errors import InputError
 from runtime.gateway.access import TOKEN_VARIABLE, check_exposure
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
 @click.option("--host", default="127.0.0.1", help="Any address but loopback needs a token in $CARS_TOKEN.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8377, help="0 takes a free one.")
 @click.option("--profiles", type=click.Path(path_type=Path), help="[default: $CARS_PROFILES, else beside BUNDLE]")
+@click.option("--cache-mb", type=click.IntRange(1), default=9, help="Memory for the states of recent users.")
 @click.option("--home-assistant", metavar="URL", help="Learn from it and publish suggestions, with $HASS_TOKEN.")
 @click.option(
     "--sensor", "sensors", multiple=True, metavar="READING=ENTITY[:ATTRIBUTE]", help="Feed a reading. Repeatable."
@@ -37,6 +37,7 @@ def main(
     host: str,
     port: int,
     profiles: Path | None,
+    cache_mb: int,
     home_assistant: str | None,
     sensors: tuple[str, ...],
     people: tuple[str, ...],
@@ -59,8 +60,9 @@ def main(
         from runtime.bundle.paths import find_bundle, profiles_path
         from runtime.gateway.server import serve
         from runtime.gateway.stream import Stream
+        from runtime.recommender import Recommender
 
-        with runtime.load(bundle, profiles) as recommender:
+        with Recommender(bundle, profiles, cache_bytes=cache_mb * 10**6) as recommender:
             stream, links = Stream(recommender), dict[str, "Link"]()
             if home_assistant:
                 links["home_assistant"] = _home_assistant(

@@ -7,6 +7,7 @@ itself away by its Origin. One whose own name was rebound to this machine gives 
 import hmac
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from http import HTTPStatus
 from ipaddress import ip_address
 from typing import NamedTuple
@@ -24,6 +25,7 @@ class Refusal(NamedTuple):
     error: str
 
 
+@lru_cache(16)
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback

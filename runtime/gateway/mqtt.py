@@ -100,15 +100,21 @@ class MqttLink:
             self._health.down(f"It refused the connection: {reason}.")
             return
         self._was_long_away = self._deliveries.seconds_away() > STILL_THE_SAME_SITUATION_S
+        self._subscribe(numbered=getattr(offered, "SubscriptionIdentifierAvailable", True))
+
+    def _subscribe(self, numbered: bool) -> None:
         # What the broker has held carries the number of an earlier connection's subscription.
-        numbered = Properties(PacketTypes.SUBSCRIBE)
-        if getattr(offered, "SubscriptionIdentifierAvailable", True):
-            numbered.SubscriptionIdentifier = self._subscription = random.randrange(1, 2**28)
-        client.subscribe(f"{self._topic}/request/+", qos=1, properties=numbered)
+        properties = Properties(PacketTypes.SUBSCRIBE)
+        if numbered:
+            properties.SubscriptionIdentifier = self._subscription = random.randrange(1, 2**28)
+        self._client.subscribe(f"{self._topic}/request/+", qos=1, properties=properties)
 
     def _on_subscribe(self, client: Client, _: Any, packet: int, reasons: list[ReasonCode], properties: Any) -> None:
         if reasons[0].is_failure:
             self._health.down(f"It refused the subscription to {self._topic}/request/+: {reasons[0]}.")
+            self._loop.call_soon_threadsafe(
+                self._loop.call_later, LONGEST_RETRY_S, self._subscribe, self._subscription > 0
+            )
             return
         self._health.up()
         client.publish(f"{self._topic}/status", "online", qos=1, retain=True)

@@ -1,6 +1,7 @@
 """Runs the HTTP server and the links on one event loop, until a signal stops them."""
 
 import asyncio
+import logging
 import os
 import signal
 import time
@@ -9,6 +10,7 @@ from functools import partial
 from importlib.metadata import version
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from runtime.errors import InputError
 from runtime.gateway.links import Link
@@ -34,6 +36,11 @@ def status(recommender: Recommender, links: Mapping[str, Link], started: float) 
     return answer
 
 
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """A malformed request gets its 400. Its traceback would quote its headers, which may hold the token."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+
+
 async def serve(
     recommender: Recommender,
     stream: Stream,
@@ -49,6 +56,7 @@ async def serve(
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))  # the loop's own way is not on Windows
 
     site = Site(stream, partial(status, recommender, links, time.monotonic()), token)
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     server = web.Server(site.handle, access_log=None, auto_decompress=False)
     runner = web.ServerRunner(server, shutdown_timeout=FINISH_REQUESTS_S)
     await runner.setup()

@@ -1,5 +1,6 @@
 """The stream over HTTP: a message of type T is POST /v1/T, with the same fields and the same answer."""
 
+import asyncio
 import json
 from collections.abc import Callable
 from http import HTTPStatus
@@ -75,6 +76,7 @@ class Site:
                 return _failure(HTTPStatus.BAD_REQUEST, f'The "type" of a message to {API}{kind} can only be {kind}.')
             message["type"] = kind
         answer = self._stream.answer(message)
+        await asyncio.sleep(0)  # answer all that wait, then send: taking turns at the two cools the caches for both
         if answer["ok"]:
             return _json(HTTPStatus.OK, answer)
         return _json(HTTPStatus.SERVICE_UNAVAILABLE if answer.get("retry") else HTTPStatus.BAD_REQUEST, answer)

@@ -37,8 +37,8 @@ class Deployment:
     That request opens a small new bundle itself. A large one gets a thread, and the old one serves meanwhile.
     """
 
-    def __init__(self, path: Path, profiles: Profiles) -> None:
-        self._path, self._profiles = path.absolute(), profiles
+    def __init__(self, path: Path, profiles: Profiles, cache_bytes: int | None = None) -> None:
+        self._path, self._profiles, self._cache_bytes = path.absolute(), profiles, cache_bytes
         self._names: frozenset[str] = frozenset()
         self._lock = threading.Lock()  # held from a look until its update has ended
         self.error: StorageError | None = None  # why the latest bundle was not taken up
@@ -137,7 +137,7 @@ class Deployment:
                     users = UsersFile(path, copy, first_scale(bundle.manifest))
         except OSError as error:
             raise StorageError(f"The bundle {self._folder} cannot be read: {error}.") from None
-        people = People(bundle, self._profiles, users)
+        people = People(bundle, self._profiles, users, self._cache_bytes)
         if users:
             weakref.finalize(people, users.close)  # once the last request under a replaced bundle has ended
         return people, users is not None and users.stamp == bundle.manifest["stamp"]

@@ -40,7 +40,8 @@ class Person:
 class People:
     """A new era starts whenever anything but `record` has changed the profiles. Each user is then checked once."""
 
-    def __init__(self, bundle: Bundle, profiles: Profiles, users: UsersFile | None) -> None:
+    def __init__(self, bundle: Bundle, profiles: Profiles, users: UsersFile | None, cache_bytes: int | None) -> None:
+        self._most_bytes = CACHE_BYTES if cache_bytes is None else cache_bytes
         self.bundle, self._profiles, self._users = bundle, profiles, users
         profiles.file.scale = profiles.file.scale or first_scale(bundle.manifest)
         self.histories = Histories(profiles, users)
@@ -146,6 +147,6 @@ class People:
             person.bytes += person.ranker.bytes + (0 if person.seen is None else person.seen.nbytes)
         self._cache[user] = person
         self._cached_bytes += person.bytes
-        while self._cached_bytes > CACHE_BYTES:
+        while self._cached_bytes > self._most_bytes:
             for oldest in list(self._cache)[: len(self._cache) // 8 + 1]:
                 self.drop(oldest)

@@ -174,9 +174,10 @@ def test_profiles_that_cannot_be_written_are_the_servers_fault(sample_bundle, tm
     assert (status, answer["retry"]) == (503, True)
 
 
-def test_sigterm_ends_it_cleanly_with_a_connection_open(serve, capfd):
+def test_sigterm_ends_it_with_a_connection_open_and_no_traceback_was_logged(serve, capfd):
     server = serve()
     event_id = server.ask("feedback", user="ana", item="amber-cafe")["event_id"]
+    assert Client(server.port).request("POST", "/v1/history", None, {"Content-Length": "many"})[0] == 400
     server.process.send_signal(signal.SIGTERM)
     assert (server.process.wait(30), capfd.readouterr().err) == (0, "")
     assert [event["id"] for event in serve().ask("history", user="ana")["events"]] == [event_id]
