@@ -31,8 +31,8 @@ from trainer import checkpoint as checkpoints
 from trainer.checkpoint import Checkpoint
 from trainer.data.catalogue import FactsByItem
 from trainer.data.log import EVENT_FIELDS
-from trainer.data.privacy import why_personal
 from trainer.directory import claimed
+from trainer.privacy import why_personal
 from trainer.reading import ReadOptions, read_catalogue
 from trainer.reading.items import unlisted_note
 from trainer.scoring import Scorer

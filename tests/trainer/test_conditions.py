@@ -11,8 +11,8 @@ from runtime.context import ContextReader
 from runtime.errors import InputError
 from runtime.limits import MAX_DIMENSIONS
 from tests.reading import conditions_of, rows_of
+from trainer import privacy
 from trainer.conditions.rules_file import compile_rules
-from trainer.data import privacy
 from trainer.reading import read_log
 
 

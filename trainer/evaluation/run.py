@@ -11,7 +11,6 @@ from runtime.errors import InputError
 from trainer.config import Config
 from trainer.data.catalogue import FactsByItem
 from trainer.data.log import Log
-from trainer.data.privacy import why_personal
 from trainer.data.sampling import Rows
 from trainer.evaluation.output import Evaluation
 from trainer.evaluation.queries import ask, spread_over_users
@@ -22,6 +21,7 @@ from trainer.evaluation.systems import Crowd, MostPopular, OwnHistory, System, T
 from trainer.evaluation.tally import Tally
 from trainer.evaluation.verdict import verdict
 from trainer.phrases import counted, quoted
+from trainer.privacy import why_personal
 from trainer.reading import Reading
 from trainer.training import train
 

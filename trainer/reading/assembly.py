@@ -12,7 +12,7 @@ from trainer.conditions import Rules
 from trainer.data.log import Log
 from trainer.reading.cells.column import Column
 from trainer.reading.context.build import build_conditions
-from trainer.reading.context.personal import kind_of
+from trainer.reading.context.personal import kind_of_name
 from trainer.reading.context.screening import FEWEST_ROWS, personal_objection
 from trainer.reading.context.uses import ColumnUses
 from trainer.reading.joining import joined
@@ -43,11 +43,12 @@ def assemble(
     kept_spec = NO_SPEC if application is None else application.context
     asked = {*map(name_key, options.as_context), *map(name_key, declared.columns)}
     trusted = asked | set(map(name_key, rules.columns))
-    ignored = set(map(name_key, options.ignore)) | set(map(name_key, kept_spec.get("left_out", ()))) - trusted
+    ignored = (set(map(name_key, kept_spec.get("left_out", ()))) - trusted) | set(map(name_key, options.ignore))
     whole = joined([_screened(on_scale(part, scale), trusted, ignored) for part in parts], bool(rules.timezone))
-    if len(whole.users.names) == 1 and not whole.is_stored:
+    if not whole.is_stored:
+        share = NEARLY_ALL if len(whole.users.names) == 1 else 1
         unasked = [column for column in whole.columns if name_key(column.name) not in trusted]
-        whole = _leaving_out(whole, {column.name: _constant(column) for column in unasked})
+        whole = _leaving_out(whole, {column.name: _constant(column, share) for column in unasked})
     is_local = application is not None and not rules.timezone and not np.isnan(application.offset_s).all()
     if is_local and whole.clock and whole.clock.is_utc:
         raise InputError("The new log is in UTC, and the application's is in local time. Give --timezone Area/City.")
@@ -84,7 +85,7 @@ def _left_out(context: dict[str, Any], more: list[str]) -> list[str]:
     """The names that the device accepts and ignores. They ship, and a JSON key or a header can be anything."""
     used = [name for each in context["dimensions"] for name in (each["name"], each.get("rule", {}).get("source", ""))]
     names = {label_key(name): name for name in (*context["left_out"], *more)}
-    return [name for key, name in names.items() if key not in map(label_key, used) and not kind_of(name)]
+    return [name for key, name in names.items() if key not in map(label_key, used) and not kind_of_name(name)]
 
 
 def _screened(part: LogPart, trusted: set[str], ignored: set[str]) -> LogPart:
@@ -92,19 +93,19 @@ def _screened(part: LogPart, trusted: set[str], ignored: set[str]) -> LogPart:
     reasons: dict[str, str | None] = {}
     for column in part.columns:
         if name_key(column.name) in ignored:
-            reasons[column.name] = "it is ignored"
+            reasons[column.name] = "it is ignored, or the application left it out"
         elif part.is_stored and name_key(column.name) not in trusted:
             reasons[column.name] = personal_objection(column)
     return _leaving_out(part, reasons)
 
 
-def _constant(column: Column) -> str | None:
-    """In one person's log, that is how their country or their phone's make shows."""
+def _constant(column: Column, share: float) -> str | None:
+    """That is how a household's country shows, or one person's make of phone."""
     if len(column.codes) < FEWEST_ROWS or not column.sample:
         return None
     values = column.value_numbers(slice(None, None, len(column.codes) // 20_000 + 1))
     commonest = np.bincount(values + 1, minlength=2)[1:].max()
-    return "it hardly varies, so it is a property of the user" if commonest >= NEARLY_ALL * len(values) else None
+    return "it hardly varies, so it is a property of the user" if commonest >= share * len(values) else None
 
 
 def _leaving_out(part: LogPart, reasons: dict[str, str | None]) -> LogPart:

@@ -1,10 +1,11 @@
 """Read the events in a file that `cars-profiles export` wrote, or in a history of the JavaScript client."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from runtime.arguments import as_number
 from runtime.errors import InputError
@@ -69,6 +70,12 @@ def read_export(table: SourceTable, roles: dict[str, str], ignored: Collection[s
     for user, events in version_1.items():
         histories.setdefault(user, []).extend(in_arrival_order(events))
     return histories
+
+
+def cells_by_event(table: SourceTable, column: str, events: Iterable[Event]) -> NDArray[Any]:
+    ids = map(str.strip, _texts(table.frame[_own_columns(table)[EVENT_ID]]))
+    cell_of = dict(zip(ids, _texts(table.frame[column]), strict=True))
+    return np.array([cell_of[event.id.strip()].strip() for event in events], object)
 
 
 def read_history(name: str, records: list[Any]) -> list[Event]:

@@ -23,9 +23,10 @@ def joined(parts: Sequence[LogPart], has_timezone: bool) -> LogPart:
     if len(parts) == 1:
         return parts[0]
     starts = np.cumsum([0, *map(len, parts)]).tolist()
-    left_out = {name: reason for part in parts for name, reason in part.left_out.items()}
     by_key = [{label_key(column.name): column for column in part.columns} for part in parts]
-    keys = dict.fromkeys(key for columns in by_key for key in columns if key not in map(label_key, left_out))
+    barred = {label_key(name) for part in parts if not part.is_stored for name in part.left_out}
+    keys = dict.fromkeys(key for columns in by_key for key in columns if key not in barred)
+    left_out = {name: why for part in parts for name, why in part.left_out.items() if label_key(name) not in keys}
     sources = list(dict.fromkeys(part.source for part in parts))
     whole = LogPart(
         source=sources[0] + (f" and {counted(len(sources) - 1, 'more source')}" if sources[1:] else ""),
@@ -65,13 +66,13 @@ def _joined_ids(parts: list[Ids]) -> Ids:
 def _joined_clock(parts: Sequence[LogPart], has_timezone: bool) -> Clock | None:
     if not any(part.clock for part in parts):
         return None
-    named = {part.source: part.clock for part in parts if part.clock and part.clock.name}
-    in_utc = [source for source, clock in named.items() if clock.is_utc]
+    named = [part.clock for part in parts if part.clock and part.clock.name]
+    in_utc = [part.source for part in parts if part.clock and part.clock.is_utc]
     if not has_timezone and 0 < len(in_utc) < len(named):
         raise InputError(f"{in_utc[0]} is in UTC, and another log is in local time. Give --timezone Area/City.")
     clocks = [part.clock or _no_clock(len(part)) for part in parts]
     return Clock(
-        next((clock.name for clock in named.values()), ""),
+        named[0].name if named else "",
         Moments(*map(np.concatenate, zip(*(clock.moments for clock in clocks), strict=True))),
         np.concatenate([clock.unreadable for clock in clocks]),
         is_utc=bool(in_utc),

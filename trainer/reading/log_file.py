@@ -47,8 +47,10 @@ def read_parts(table: SourceTable, options: ReadOptions, rules: Rules, keep: Seq
 
     parts, is_event = [], exported.exported_rows(table) & ("user" in roles)
     if is_event.any():
-        histories = exported.read_export(replace(table, frame=table.frame[is_event]), roles, left_out, options)
-        parts.append(replace(part_of_histories(table.name, histories), left_out=left_out))
+        export = replace(table, frame=table.frame[is_event])
+        part = part_of_histories(table.name, exported.read_export(export, roles, left_out, options))
+        beside = {name: exported.cells_by_event(export, column, part.events.values()) for name, column in kept.items()}
+        parts.append(replace(part, left_out=left_out, kept=beside))
         table = exported.without_export(table, is_event)
         roles = {role: name for role, name in roles.items() if name in table.frame}
         if not {"user", "item"} <= roles.keys():

@@ -24,7 +24,7 @@ _THINGS = "movie film product track song app book game video article business re
 # For each role, groups of names from the surest down. Two columns in one group are ambiguous.
 USUAL_NAMES = {
     "user": ("userid", "user", f"uid userpseudoid {_ids(_PEOPLE)}", "username", f"{_PEOPLE} usuario"),
-    "item": ("itemid", "item", f"iid asin isbn sku {_ids(_THINGS)}", "itemname", f"{_THINGS} restaurante"),
+    "item": ("itemid", "item", f"iid {_ids(_THINGS)}", "asin isbn sku", "itemname", f"{_THINGS} restaurante"),
     "rating": (
         "yourrating myrating myscore yourscore",
         "rating",

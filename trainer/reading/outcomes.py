@@ -27,7 +27,7 @@ WEIGHTS = {
     r"like|love|fav|favou?rite|up ?vote|thumbs? ?up": 4.0,
     r"(addto)?cart|basket|checkout|shipping|payment|wish ?list|watch ?list|save|bookmark|share|follow|comment": 3.0,
     r"(page|detail)?view|pv|click|tap|select|open|launch|visit|play|watch|listen|stream|read|use|start|complete|finish"
-    r"|download|install|check ?in|search|rate|rating|review": 1.0,
+    r"|download|install|check ?in|search|scrobble|rate|rating|review": 1.0,
 }
 _TYPE_NAME = re.compile(
     r"(event|action|interaction|behaviou?r|feedback|engagement|reaction|verb)(type|name|kind)?|transactiontype"
@@ -35,6 +35,7 @@ _TYPE_NAME = re.compile(
 _SURE_TYPE = re.compile(r"\b(view|click|cart|purchase|buy|like|dislike|skip|refund|return|cancel)")
 _RATED = re.compile(r"\b(rat(e|ed|ing)|review)", re.IGNORECASE)
 _MOST_TYPES = 50
+_MOST_WORDS = 3
 _FLAGS = {
     **dict.fromkeys(("skip", "skipped", "returned", "refunded", "cancelled", "canceled"), NO_USE),
     **dict.fromkeys(("dislike", "disliked"), DISLIKE),
@@ -42,7 +43,17 @@ _FLAGS = {
 _YES, _NO = ("true", "yes", "y", "1"), ("false", "no", "n", "0")
 _QUANTITY_WORDS = frozenset(["quantity", "qty", "menge", "cantidad"])
 _PLAY_WORDS = frozenset(["played", "watched", "listened", "play", "watch", "listen"])
-_UNITS_S = {"ms": 1e-3, "millis": 1e-3, "s": 1, "sec": 1, "secs": 1, "seconds": 1, "min": 60, "minutes": 60}
+_UNITS_S = {
+    "ms": 1e-3,
+    "millis": 1e-3,
+    "milliseconds": 1e-3,
+    "s": 1,
+    "sec": 1,
+    "secs": 1,
+    "seconds": 1,
+    "min": 60,
+    "minutes": 60,
+}
 _SHORTEST_PLAY_S = 30  # where streaming services start to count one
 _SHORT_SHARE = 0.2  # of a usual play, so that a log of short clips keeps them
 
@@ -88,12 +99,12 @@ class Outcomes:
                 yield name, np.where(is_short, NO_USE, 1.0), f"that {quoted(name)} shows to be skips"
 
     def _holds_types(self, name: str) -> bool:
-        texts = {" ".join(words(text)) or text for text in sampled_texts(self._table.frame[name])}
-        if not 0 < len(texts) <= _MOST_TYPES:
+        texts = {" ".join(words(text)) or text for text in set(sampled_texts(self._table.frame[name]))}
+        if not 0 < len(texts) <= _MOST_TYPES or 2 * sum(len(text.split()) > _MOST_WORDS for text in texts) > len(texts):
             return False
         if _TYPE_NAME.fullmatch(name_key(name)) or self._given.keys() & texts:
             return True
-        known = [text for text in texts if self._weight_of(text) is not None and len(text.split()) <= 4]
+        known = [text for text in texts if self._weight_of(text) is not None]
         return 2 * len(known) > len(texts) and any(map(_SURE_TYPE.search, known)) and not says(name, SITUATION_WORDS)
 
     def _weight_of(self, text: str) -> float | None:
@@ -117,7 +128,8 @@ class Outcomes:
             weights = {text: weight / max(sizes) if weight > 0 else weight for text, weight in weights.items()}
         told = {NO_USE: "skip", DISLIKE: "dislike"}
         shown = [f"{text} = {told.get(weight, f'{weight:g}')}" for text, weight in sorted(weights.items()) if text]
-        self._table.notes.append(f"Uses for each {quoted(name)}: {', '.join(shown)}. --event changes them.")
+        if len(shown) > 1:
+            self._table.notes.append(f"Uses for each {quoted(name)}: {', '.join(shown)}. --event changes them.")
         return np.array([weights.get(text.strip(), 1.0) for text in texts]).take(codes)
 
 

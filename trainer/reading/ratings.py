@@ -25,8 +25,8 @@ FEWEST_ZEROS = 3
 
 _RATING_WORDS = {"rating", "stars", "thumbs", "bewertung"}
 # The crowd's mark, an age limit, or something about the rating.
-_OTHER_WORDS = {"average", "avg", "mean", "imdb", "critic", "community", "count", "num", "number", "total", "content"}
-_OTHER_WORDS |= {"age", "mpaa", "maturity", "date", "time", "timestamp", "type", "id", "item", "product", "seller"}
+_OTHER_WORDS = {"average", "avg", "mean", "imdb", "critic", "community", "global", "count", "num", "number", "total"}
+_OTHER_WORDS |= {"content", "age", "mpaa", "maturity", "date", "time", "timestamp", "type", "id", "item", "seller"}
 _VALUE_NAMES = ("eventvalue", "value")
 
 
@@ -34,7 +34,9 @@ def find_rating(table: SourceTable, free: Sequence[str], rated_rows: Mask | None
     """A column of ratings under an unusual name. `rated_rows` are those whose type of event is a rating."""
     found = []
     for name in free:
-        parts, texts = set(words(name)), sampled_texts(table.frame[name])
+        if not (parts := set(words(name))) & {*_RATING_WORDS, "value", *_VALUE_NAMES}:
+            continue
+        texts = sampled_texts(table.frame[name])
         if name_key(name) in _VALUE_NAMES and rated_rows is not None:
             is_rating = bool(rated_rows.any())
         elif name_key(name) == _VALUE_NAMES[0]:
@@ -59,13 +61,17 @@ def read_ratings(
     rating = read_marks(table, roles.get("rating"), options, THUMBS)
     if name_key(roles.get("rating", "")) in _VALUE_NAMES and rated_rows is not None and rated_rows.any():
         rating[~rated_rows] = np.nan  # there it is a price or a percentage
-    if _zero_is_unrated(rating, options):
+    if "thumbs" in words(roles.get("rating", "")) and np.fmax.reduce(rating) in (2, 3) and not options.scale:
+        options = replace(options, scale=(1, 3), liked_from=options.liked_from or 2)  # down, up and two up
+    if _zero_is_unrated(rating, roles.get("rating", ""), options):
         rating[rating == 0] = np.nan
         table.notes.append(f"Took 0 in {quoted(roles['rating'])} as not rated. If it is the worst mark, give --scale.")
     uses = read_marks(replace(table, points_may_group=True), roles.get("count"), options, {})
     scale = find_scale(rating, options)
     if scale and (outside := (rating < np.float32(scale.low)) | (rating > np.float32(scale.high))).any():
         table.refuse(roles["rating"], outside, f"is outside --scale {scale.low:g} {scale.high:g}.")
+    if scale and not options.scale and scale.low == 0 and scale.high > 1 and (rating == 0).any():
+        table.notes.append(f"Took 0 as the worst mark. If it means not rated, give --scale 1 {scale.high:g}.")
     is_dislike = ((uses == 0) | (weight < 0)) & np.isnan(rating)  # a count of 0 is offered and not used
     rating[is_dislike] = scale.low if scale else 0
     if scale and (unrated := np.isnan(rating)).any():
@@ -86,13 +92,15 @@ def read_marks(
     return numbers.astype(np.float32)
 
 
-def _zero_is_unrated(rating: NDArray[np.float32], options: ReadOptions) -> bool:
+def _zero_is_unrated(rating: NDArray[np.float32], name: str, options: ReadOptions) -> bool:
     """Marks thin out towards the bottom of a scale, so a heap of zeros under them is no mark."""
     zeros, highest = np.count_nonzero(rating == 0), np.fmax.reduce(rating)
     if options.scale is not None or not zeros:
         return bool(zeros and options.scale and options.scale[0] > 0)
     if highest < 3 or np.fmin.reduce(rating) < 0:
         return False
+    if {"my", "your"}.intersection(words(name)):  # a shelf's export, which lists the unrated too
+        return True
     just_above = np.count_nonzero(rating <= max(1, highest / 5)) - zeros
     return bool(zeros >= FEWEST_ZEROS and zeros > just_above + 2 * math.sqrt(just_above))
 

@@ -18,6 +18,7 @@ from trainer.reading.context import screening
 from trainer.reading.context.automatic import holds_times
 from trainer.reading.context.clock import Clock, choose_time, read_clock, with_time_of_day
 from trainer.reading.context.offsets import find_offsets
+from trainer.reading.context.personal import named_kind
 from trainer.reading.context.properties import Owners
 from trainer.reading.formats.header import UNNAMED
 from trainer.reading.ids import number_ids, without_total
@@ -126,11 +127,12 @@ def _find_clock(
     """Return the rows' times, and what became of the other columns that went into them."""
     by_key = {label_key(name): column for name, column in columns.items()}
     sources = [label_key(rule["source"]) for rule in rules.dimensions.values() if rule["kind"] == "clock"]
+    times = list(filter(holds_times, unclaimed))
     if options.time:
         chosen = columns.get(named_column(table, options.time, "--time"))
     else:
         chosen = next((by_key[key] for key in sources if key in by_key), None) or choose_time(
-            (column for column in unclaimed if holds_times(column) and not items.have(column, by_name=False)),
+            (column for column in times if not named_kind(column.name) and not items.have(column, by_name=False)),
             rules.zone,
         )
     others = [column for column in unclaimed if column is not chosen and not _is_a_span(column)]
@@ -139,9 +141,7 @@ def _find_clock(
         raise InputError(f"In {table.name}, the column {quoted(options.time)} for --time holds no dates or times.")
     if chosen is None:
         return None, {}
-    used = {
-        column.name: f"the time of a row is in {quoted(chosen.name)}" for column in unclaimed if holds_times(column)
-    }
+    used = {column.name: f"the time of a row is in {quoted(chosen.name)}" for column in times}
     if date:
         used[date.name] = f"it is joined to {quoted(chosen.name)}, which takes a date and a time together"
     if offsets := find_offsets(others):

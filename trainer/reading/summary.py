@@ -5,7 +5,7 @@ import numpy as np
 from runtime.text import printable
 from trainer.data.log import Log
 from trainer.phrases import counted, quoted
-from trainer.reading.context.personal import kind_of
+from trainer.reading.context.personal import kind_of_name
 from trainer.reading.part import LogPart
 
 LABELS_SHOWN = 7
@@ -35,7 +35,7 @@ def summarise(log: Log, whole: LogPart) -> str:
 
 def _shown(column: str) -> str:
     """The summary stands in reports."""
-    return f"a column whose name is {kind}" if (kind := kind_of(column)) else quoted(column)
+    return f"a column whose name is {kind}" if (kind := kind_of_name(column)) else quoted(column)
 
 
 def _outcomes(log: Log, roles: dict[str, str]) -> list[str]:

@@ -113,8 +113,9 @@ def texts_with(column: Cells, pattern: str) -> list[str]:
 
 def sampled_texts(column: Cells) -> list[str]:
     """What some rows say, from all over the column."""
-    texts = map(cell_text, column.iloc[:: len(column) // ROWS_SAMPLED + 1])
-    return [text.strip() for text in texts if not is_missing(text)]
+    codes, cells = pd.factorize(column.iloc[:: len(column) // ROWS_SAMPLED + 1])
+    texts = ["" if is_missing(text) else text.strip() for text in (*map(cell_text, cells.to_numpy()), "")]
+    return [texts[code] for code in codes.tolist() if texts[code]]
 
 
 def map_text(column: Cells, change: Callable[[str], str]) -> Cells:

@@ -83,8 +83,9 @@ class Column:
     def value_numbers(self, rows: NDArray[np.integer] | slice) -> NDArray[np.int64]:
         """Number what these rows say, whatever the spelling; -1 is missing."""
         which, codes = pd.factorize(self.codes[rows])
-        keys = [as_key(value) for value in self.cells.take(codes % len(self.cells)).to_pylist()]
-        return pd.factorize(np.array([None if key in BLANKS else key for key in keys], object))[0][which]
+        keys = pc.utf8_lower(pc.utf8_trim_whitespace(self.cells.take(codes % len(self.cells)).cast(TEXT)))
+        filled = pc.if_else(pc.is_in(keys, pa.array(BLANKS, TEXT)), None, keys)
+        return np.asarray(filled.dictionary_encode().indices.fill_null(-1), np.int64).take(which)
 
     def says_something(self, failed: Mask) -> Mask:
         """The rows whose value failed although it is no spelling of missing. `failed` is per distinct value."""

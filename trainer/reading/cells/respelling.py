@@ -1,6 +1,7 @@
 """Undo what spreadsheets and databases do to the numbers and times in a context column."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 
 import pandas as pd
@@ -27,6 +28,8 @@ UNTIDY = "[−(]|[0-9]-$|[0-9][^-0-9.,][0-9]{3}"
 SERIAL_EPOCH = pd.Timestamp("1899-12-30")
 SERIAL_DAYS = (32_874, 73_051)  # 1990 to 2100
 RUN_TOGETHER = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:[T _-]?(\d\d)(\d\d)(\d\d)?(Z|[+-]\d{4})?)?")
+# As C and Twitter write it: Tue Mar 04 18:00:00 +0000 2025.
+YEAR_LAST = re.compile(r"[A-Za-z]{3} ([A-Za-z]{3}) +(\d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})")
 GROUPED_TIME = re.compile(r"\d{1,3}([.,])\d{3}(\1\d{3}){1,3}")
 ROUNDED_TIME = re.compile(r"\d[.,]\d{1,5}E\+(09|1\d)")  # six digits of a Unix time leave it hours out
 
@@ -34,6 +37,12 @@ ROUNDED_TIME = re.compile(r"\d[.,]\d{1,5}E\+(09|1\d)")  # six digits of a Unix t
 def respelt(table: SourceTable, name: str, options: ReadOptions) -> Cells:
     cells = table.frame[name]
     texts = sampled_texts(cells)
+    if _mostly(YEAR_LAST.fullmatch, texts):
+        return (
+            cells.astype("string[pyarrow]")
+            .str.strip()
+            .str.replace(f"^{YEAR_LAST.pattern}$", r"\1 \2 \4 \3", regex=True)
+        )
     if texts and says(name, TIME_WORDS):
         if all(map(_is_serial_date, texts)):
             return _from_serial_dates(table, name, options)
@@ -56,7 +65,7 @@ def respelt(table: SourceTable, name: str, options: ReadOptions) -> Cells:
 
 
 def _mostly(holds: Callable[[str], object], texts: list[str]) -> bool:
-    return sum(bool(holds(text)) for text in texts) > len(texts) / 2
+    return sum(count for text, count in Counter(texts).items() if holds(text)) > len(texts) / 2
 
 
 def _usual_time(text: str) -> str | None:

@@ -13,8 +13,8 @@ from runtime.context.rules import KINDS, MapRule, PlacesRule, Rule
 from runtime.context.spec import check_dimension_count, check_spec
 from runtime.context.values import as_key
 from runtime.text import label_key
-from trainer.data.privacy import FEWEST_USERS, FEWEST_USERS_PER_LABEL, has_few_users
 from trainer.phrases import listed
+from trainer.privacy import FEWEST_USERS, FEWEST_USERS_PER_LABEL, has_few_users
 from trainer.reading.cells.column import Column
 from trainer.reading.cells.moments import completed
 from trainer.reading.context.clock import Clock
@@ -39,7 +39,7 @@ def build_conditions(
     zone_spec = _zone_spec(uses)
     sensors = Sensors(uses, _in_zone(uses.clock, zone_spec), len(user))
     hides_people = np.count_nonzero(np.bincount(user)) >= FEWEST_USERS
-    kept = {label_key(each["name"]): each["labels"] for each in kept_spec["dimensions"]} if kept_spec else {}
+    kept = {label_key(each["name"]): each for each in kept_spec["dimensions"]} if kept_spec else {}
     dimensions: list[dict[str, Any]] = []
     by_dimension = np.empty((len(uses.dimensions), len(user)), np.int32)
     left_out: list[str] = []
@@ -49,19 +49,10 @@ def build_conditions(
         outputs = _outputs(rule)
         found = _label_rows(name, rule, None if column in uses.coordinates else column, sensors, uses)
         labelled = found or Labelled.of(np.full(len(user), -1), [None])
-        labels, place = merge_spellings(labelled, outputs, kept.get(label_key(name), ()))
-        own = set(map(as_key, outputs))
-        is_withheld = np.zeros(len(labels), bool)
-        if (undeclared := np.array([as_key(label) not in own for label in labels], bool)).any():
-            if name_key(name) not in asked:
-                is_withheld |= undeclared & np.array([kind_of(label) is not None for label in labels])
-                _note_privacy(uses, name, labelled, place, is_withheld, "that are addresses, IDs or free text")
-            if hides_people:
-                rare = undeclared & ~is_withheld & has_few_users(place[labelled.codes], user, len(labels))
-                _note_privacy(uses, name, labelled, place, rare, f"from fewer than {FEWEST_USERS_PER_LABEL} users")
-                is_withheld |= rare
-        if outputs and (extra := [labels[at] for at in np.flatnonzero(undeclared & ~is_withheld)]):
-            uses.notes.append(f"{name}: the log has labels that the rule never gives: {listed(extra, _SHOWN_LABELS)}.")
+        earlier = kept.get(label_key(name), {})
+        labels, place = merge_spellings(labelled, outputs, earlier.get("labels", ()))
+        is_asked = name_key(name) in asked or earlier.get("asked", False)
+        is_withheld = _withheld(uses, name, labelled, labels, place, outputs, user if hides_people else None, is_asked)
         if is_withheld.all():
             source = rule.source if rule else name
             why = "no row has a usable label" if found else f"the log has no column {source!r}"
@@ -70,6 +61,8 @@ def build_conditions(
             continue
         labels = [labels[at] for at in np.flatnonzero(~is_withheld)]
         dimensions.append({"name": name, "labels": labels, **({"rule": spec} if spec else {})})
+        if is_asked and any(map(kind_of, set(labels) - set(outputs))):
+            dimensions[-1]["asked"] = True  # so that exporting and retraining know that these labels are meant
         numbers = np.cumsum(~is_withheld) - 1 + first_conditions({"dimensions": dimensions})[-1]
         numbers = np.append(np.where(is_withheld, 0, numbers), 0).astype(np.int32)
         by_dimension[len(dimensions) - 1] = numbers[place][labelled.codes]
@@ -124,6 +117,30 @@ def _note_blanks(column: Column, given: Labelled, uses: ColumnUses) -> None:
     if blank := [code for code in used if given.labels[code] is None and column.keys[code] in BLANKS - {""}]:
         spelt = listed(sorted({column.keys[code] for code in blank}), _SHOWN_LABELS)
         uses.note_loss(column.name, column.counts[blank].sum(), f"spelt {spelt}")
+
+
+def _withheld(
+    uses: ColumnUses,
+    name: str,
+    labelled: Labelled,
+    labels: list[str],
+    place: NDArray[np.int32],
+    outputs: list[str],
+    crowd: NDArray[np.int32] | None,
+    is_asked: bool,
+) -> Mask:
+    """The labels that must not ship. `crowd` is each row's user, where there are enough for the bundle to be shared."""
+    declared = set(map(as_key, outputs))
+    undeclared = np.array([as_key(label) not in declared for label in labels], bool)
+    is_withheld = undeclared & np.array([not is_asked and kind_of(label) is not None for label in labels], bool)
+    _note_privacy(uses, name, labelled, place, is_withheld, "that are addresses, IDs or free text")
+    if crowd is not None and undeclared.any():
+        rare = undeclared & ~is_withheld & has_few_users(place[labelled.codes], crowd, len(labels))
+        _note_privacy(uses, name, labelled, place, rare, f"from fewer than {FEWEST_USERS_PER_LABEL} users")
+        is_withheld |= rare
+    if outputs and (extra := [labels[at] for at in np.flatnonzero(undeclared & ~is_withheld)]):
+        uses.notes.append(f"{name}: the log has labels that the rule never gives: {listed(extra, _SHOWN_LABELS)}.")
+    return is_withheld
 
 
 def _note_privacy(

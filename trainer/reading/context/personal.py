@@ -35,7 +35,7 @@ _LAST_WORDS = {
     URL: "url uri link referrer referer",
     ID: "id ids uuid guid mbid token hash isbn imei serial iban agent",
     TEXT: "note notes comment comments review text message memo remark remarks description query search subject notiz",
-    NAME: "surname firstname lastname fullname nickname cashier",
+    NAME: "surname firstname lastname fullname nickname cashier employee waiter clerk",
 }
 _KIND_OF_WORD = {word: kind for kind, text in _LAST_WORDS.items() for word in text.split()}
 _NUMBERED = "user session order device store shop invoice receipt transaction ticket customer client account card"
@@ -55,6 +55,11 @@ def named_kind(name: str) -> str | None:
     if parts[-2:] in (["zip", "code"], ["postal", "code"], ["post", "code"], ["address", "line"]):
         return ADDRESS
     return _KIND_OF_WORD.get(parts[-1])
+
+
+def kind_of_name(name: str) -> str | None:
+    """A JSON key, or a row that was taken for the header, can itself point to someone."""
+    return kind if (kind := kind_of(name)) in (ADDRESS, PHONE, URL) else None
 
 
 def kind_of(value: object) -> str | None:

@@ -25,7 +25,7 @@ class Owners:
         self._is_one_person = not user.any()
         owner = item if role == "item" else user
         step = min(len(owner) // ROWS_SAMPLED, int(owner.max()) // OWNERS_SAMPLED) + 1
-        rows = np.flatnonzero(owner % step == 0)
+        rows = np.flatnonzero((np.arange(owner.max() + 1) % step == 0).take(owner))
         self._rows = rows = rows[:: len(rows) // (2 * ROWS_SAMPLED) + 1]
         self._owner = pd.factorize(owner[rows])[0]
         # A second row is a chance to vary only if it is no copy of the first.

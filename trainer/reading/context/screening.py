@@ -14,7 +14,7 @@ from trainer.reading.context.automatic import automatic_edges, holds_times
 from trainer.reading.context.coordinates import holds_pairs
 from trainer.reading.context.properties import Owners
 from trainer.reading.names import name_key
-from trainer.reading.vocabulary import OUTCOME_NAMES, OUTCOME_WORDS, SENSED_WORDS, SITUATION_WORDS, says
+from trainer.reading.vocabulary import ITEM_WORDS, OUTCOME_NAMES, OUTCOME_WORDS, SENSED_WORDS, SITUATION_WORDS, says
 
 AN_OUTCOME = "it is an outcome, which a device cannot know before the choice"
 FEWEST_ROWS = 20  # under this, values that all differ prove nothing
@@ -22,6 +22,7 @@ ROWS_SAMPLED = 20_000
 ROWS_COUNTED = 1_000
 
 _COUNTER_NAME = re.compile(r"id|index|idx|row|line|no\.?|nr\.?|#", re.IGNORECASE)
+_HOW_LONG = re.compile(r"(watch|play|listen|view)(ing)?(time|ratio|percent|pct|ms|sec|min)")
 _NEARLY_READABLE = {
     r"(?=.{10,60}$)(?=.*(?<!\d)(19|20)\d\d(?!\d)).*(?<![^\W_])\d\d?[-:h]\d\d(?![^\W_]).*": (
         "its times are not in a known spelling. Write them as 2024-05-31 18:30"
@@ -33,15 +34,13 @@ _NEARLY_READABLE = {
 
 
 def names_an_outcome(name: str) -> bool:
-    is_time_taken = says(name, frozenset(["watch", "play", "listen"])) and says(name, frozenset(["ratio", "seconds"]))
-    return not says(name, SENSED_WORDS) and (
-        says(name, OUTCOME_WORDS) or name_key(name) in OUTCOME_NAMES or is_time_taken
-    )
+    is_outcome = says(name, OUTCOME_WORDS) or name_key(name) in OUTCOME_NAMES or _HOW_LONG.search(name_key(name))
+    return bool(is_outcome) and not says(name, SENSED_WORDS)
 
 
 def personal_objection(column: Column) -> str | None:
     """This test holds for every column that the owner did not ask for, whatever the log's size or origin."""
-    if kind := personal.named_kind(column.name):
+    if kind := personal.named_kind(column.name) or personal.kind_of_name(column.name):
         return f"it is {kind}"
     kinds = Counter(map(personal.kind_of, column.sample))
     if 2 * kinds.pop(None, 0) <= len(column.sample) and kinds and not _holds_times_or_places(column):
@@ -59,6 +58,8 @@ def objection(column: Column, owners: Sequence[Owners], *, is_one_person: bool) 
         return "it numbers the rows"
     if names_an_outcome(column.name):
         return AN_OUTCOME
+    if says(column.name, ITEM_WORDS) and not says(column.name, SITUATION_WORDS):
+        return "it is a property of the item"
     if holder := next((each for each in owners if each.have(column)), None):
         return f"it is a property of the {holder.role}"
     if reason := personal_objection(column):

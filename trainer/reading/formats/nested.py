@@ -10,13 +10,14 @@ import pandas as pd
 
 from runtime.errors import InputError
 from runtime.limits import MAX_COLUMNS
+from runtime.personal.events_json import FIELDS
 from runtime.text import label_key
 from trainer.phrases import quoted
 from trainer.reading.formats.header import column_names
 from trainer.reading.table import SourceTable, cell_text
 
 _DIGITS_KEPT = json.JSONDecoder(parse_int=str, parse_float=str)
-_HISTORY_FIELDS = ({"id", "item", "labels"}, {"item", "conditions", "timeS"})  # the second is version 1's
+_VERSION_1_FIELDS = {"item", "conditions", "rating", "timeS"}  # of the JavaScript client's events
 _LISTS = (list, np.ndarray)
 
 
@@ -29,7 +30,7 @@ def read_json(utf8: bytes, name: str, item: str | None) -> SourceTable:
     document = _parse(utf8, name, 1)
     records = _records_in(document, item)
     fields = set(records[0]) if records and isinstance(records[0], dict) else set()
-    if "user" not in fields and any(fields >= wanted for wanted in _HISTORY_FIELDS):
+    if {"id", "item", "labels"} <= fields <= set(FIELDS) or fields | {"rating"} == _VERSION_1_FIELDS:
         return SourceTable(pd.DataFrame(), name, str, [], history=_records_in(json.loads(utf8), item))
     return read_records(enumerate(records, 1), name, "record", item)
 

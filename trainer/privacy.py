@@ -8,6 +8,7 @@ from runtime.context.rules import KINDS
 from runtime.context.values import as_key
 from trainer.data.log import Log
 from trainer.phrases import counted, quoted
+from trainer.reading.context.personal import kind_of
 
 FEWEST_USERS = 20  # among fewer, the items, their popularity and what follows what are somebody's habits
 FEWEST_USERS_PER_LABEL = 3
@@ -29,6 +30,9 @@ def why_personal(log: Log) -> str | None:
         rare = has_few_users(np.maximum(log.conditions[:, at] - first, -1), log.user, len(labels))
         if any(as_key(labels[place]) not in declared for place in np.flatnonzero(rare)):
             return f"a label of {quoted(dimension['name'])} comes from fewer than {FEWEST_USERS_PER_LABEL} users"
+        kinds = (kind_of(label) for label in labels if as_key(label) not in declared and not dimension.get("asked"))
+        if kind := next(filter(None, kinds), None):
+            return f"a label of {quoted(dimension['name'])} is {kind}"
     return None
 
 
