@@ -98,6 +98,8 @@ def test_an_events_value_is_a_rating_only_where_the_event_is_one():
     log = read(columns | {"EVENT_TYPE": ["RATING", "RATING", "watch", "purchase"]}).log
     assert [row[2] for row in rows_of(log)] == [2, 5, None, None]
     assert read(columns | {"EVENT_TYPE": "purchase"}).log.scale is None
+    with pytest.raises(InputError, match="'about 2' in column 'EVENT_VALUE' is not a number"):
+        read(columns | {"EVENT_TYPE": "RATING", "EVENT_VALUE": ["about 2", "5", "1", "3"]})
 
 
 @pytest.mark.parametrize(
@@ -200,6 +202,10 @@ def test_unmarked_times_beside_offsets_are_asked_about():
     with pytest.raises(InputError, match=r"'start' could be UTC.* --utc or --local-time"):
         read(columns)
     assert [read(columns, utc=utc).log.time_s[0] for utc in (True, False)] == [1_741_111_200, 1_741_104_000]
+
+
+def test_a_row_whose_values_sound_like_names_is_no_header(tmp_path):
+    assert len(read_text(tmp_path, "item,cabin,kind,n\na,Economy,x,1\nb,Business,Rating,2\n").log) == 2
 
 
 def test_a_log_without_a_user_is_one_persons():

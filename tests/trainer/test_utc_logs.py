@@ -57,3 +57,9 @@ def test_a_log_from_london_is_in_local_time():
     times = ["2025-01-06T11:30:00+00:00"] * 9 + ["2025-07-07T12:30:00+01:00"]
     log = read_log(pd.DataFrame({"user": "u", "item": "i", "time": times})).log
     assert (log.context["timezone"], log.offset_s[-1], rows_of(log)[-1][3]["part_of_day"]) == (None, 3600, "afternoon")
+
+
+def test_an_export_of_a_model_of_utc_hours_goes_by_them_too():
+    export = pd.DataFrame({"user": ["u"], "item": "i", "event_id": "e0000000000000001", "part_of_day": "afternoon"})
+    reader = ContextReader(read_log(export, ReadOptions(timezone="UTC")).log.context)
+    assert reader.read({"time": BREAKFAST[0]}).labels == {"part_of_day": "afternoon"}

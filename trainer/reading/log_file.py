@@ -17,7 +17,7 @@ from trainer.reading.options import ReadOptions
 from trainer.reading.part import LogPart
 from trainer.reading.raw import read_rows
 from trainer.reading.stored import part_of_histories
-from trainer.reading.table import SourceTable
+from trainer.reading.table import SourceTable, rows_where
 
 LOG_ROLES = ("user", "item", "rating", "count")
 
@@ -48,13 +48,15 @@ def read_parts(table: SourceTable, options: ReadOptions, rules: Rules, keep: Seq
     parts, is_event = [], exported.exported_rows(table) & ("user" in roles)
     if is_event.any():
         export = replace(table, frame=table.frame[is_event])
+        is_named = rows_where(export.frame[roles["user"]], bool) & rows_where(export.frame[roles["item"]], bool)
+        export = export.skip(~is_named, "without a user or an item")
         part = part_of_histories(table.name, exported.read_export(export, roles, left_out, options))
         beside = {name: exported.cells_by_event(export, column, part.events.values()) for name, column in kept.items()}
         parts.append(replace(part, left_out=left_out, kept=beside))
         table = exported.without_export(table, is_event)
         roles = {role: name for role, name in roles.items() if name in table.frame}
         if not {"user", "item"} <= roles.keys():
-            return parts
+            return [replace(parts[0], notes=[*table.notes, *parts[0].notes])]
     return [read_rows(table, roles, left_out, options, rules, wanted=wanted, sensors=sensors, keep=kept), *parts]
 
 

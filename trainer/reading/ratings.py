@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from runtime.context.values import as_number
 from runtime.errors import InputError
 from trainer.data.log import Scale
 from trainer.phrases import counted, listed, quoted
@@ -37,13 +38,14 @@ def find_rating(table: SourceTable, free: Sequence[str], rated_rows: Mask | None
         if not (parts := set(words(name))) & {*_RATING_WORDS, "value", *_VALUE_NAMES}:
             continue
         texts = sampled_texts(table.frame[name])
-        if name_key(name) in _VALUE_NAMES and rated_rows is not None:
-            is_rating = bool(rated_rows.any())
-        elif name_key(name) == _VALUE_NAMES[0]:
-            is_rating = {text.removesuffix(".0") for text in texts} <= set(map(str, range(11)))
+        if name_key(name) in _VALUE_NAMES and rated_rows is not None and rated_rows.any():
+            is_rating = True
+        elif name_key(name) == _VALUE_NAMES[0] and rated_rows is None:
+            is_rating = bool(texts) and all(as_number(text[:40].replace(",", ".")) in range(11) for text in texts)
         else:
-            is_rating = bool(parts & _RATING_WORDS) and not parts & _OTHER_WORDS
-        if is_rating and texts and all(is_numeral(text) or text.lower() in THUMBS for text in texts):
+            marks = sum(text[0].isdecimal() or is_numeral(text) or text.lower() in THUMBS for text in texts)
+            is_rating = bool(parts & _RATING_WORDS) and not parts & _OTHER_WORDS and 2 * marks > len(texts)
+        if is_rating:
             found.append(name)
     if len(found) > 1:
         raise InputError(f"In {table.name}, the rating column could be any of {listed(found)}. Name it with --rating.")

@@ -132,7 +132,7 @@ def _withheld(
     """The labels that must not ship. `crowd` is each row's user, where there are enough for the bundle to be shared."""
     declared = set(map(as_key, outputs))
     undeclared = np.array([as_key(label) not in declared for label in labels], bool)
-    is_withheld = undeclared & np.array([not is_asked and kind_of(label) is not None for label in labels], bool)
+    is_withheld: Mask = undeclared & np.array([not is_asked and kind_of(label) is not None for label in labels], bool)
     _note_privacy(uses, name, labelled, place, is_withheld, "that are addresses, IDs or free text")
     if crowd is not None and undeclared.any():
         rare = undeclared & ~is_withheld & has_few_users(place[labelled.codes], crowd, len(labels))
@@ -170,6 +170,8 @@ def _zone_spec(uses: ColumnUses) -> dict[str, Any]:
             uses.notes.append(
                 f"{clock.name}: is in UTC, so UTC is assumed on the device too. Give --timezone Area/City."
             )
+        return {"timezone": "UTC", "offsets": "none"}
+    if rules.timezone == "UTC" and rules.offsets != "all" and not (clock and clock.name):  # an export of such a model
         return {"timezone": "UTC", "offsets": "none"}
     wants_sun = any(rule and rule.get("of") == "sun" for rule in uses.dimensions.values())
     if (

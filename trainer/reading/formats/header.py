@@ -35,7 +35,9 @@ def find_header(rows: Sequence[Sequence[str]], schema: Schema) -> Header | None:
     roles = [schema.roles_among(row) for row in cells]
     best = max(range(len(cells)), key=lambda number: (len(roles[number]), filled[number] >= full_width))
     # One usual name further down is just a value, such as "movie".
-    at = best if len(roles[best]) >= 2 else first_full
+    # So are two beside a number, under a row that names a required column.
+    is_data = bool(roles[first_full] & set(schema.required)) and any(cell[:1].isdecimal() for cell in cells[best])
+    at = best if len(roles[best]) >= 2 and not is_data else first_full
 
     names, start, notes = cells[at], at + 1, []
     if not roles[at] & set(schema.required) and (positional := schema.name_headerless(names)):
