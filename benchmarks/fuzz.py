@@ -46,7 +46,8 @@ def targets(bundle: Path, scratch: Path, recommender: Recommender) -> dict[str, 
     log, rules = scratch / "valid.csv", scratch / "valid.toml"
     log.write_text(inputs.LOG, "utf-8")
     rules.write_text(inputs.RULES, "utf-8")
-    reader, stream = ContextReader(read_log(log, ReadOptions(context=rules)).log.context), Stream(recommender)
+    application = read_log(log, ReadOptions(context=rules)).log
+    reader, stream = ContextReader(application.context), Stream(recommender)
     copy = Path(shutil.copytree(bundle, scratch / "bundle"))
 
     def train_with_rules(path: Path) -> None:
@@ -87,6 +88,8 @@ def targets(bundle: Path, scratch: Path, recommender: Recommender) -> dict[str, 
 
     return {
         "log": Target(inputs.text_logs(), read_log),
+        "real-shapes": Target(inputs.real_shapes(), read_log),
+        "joined-logs": Target(inputs.real_shapes(), lambda path: read_log([application, path])),
         "packed-log": Target(inputs.packed_logs(), read_log),
         "log-with-rules": Target(
             {"log.csv": log.read_bytes()}, lambda path: read_log(path, ReadOptions(context=rules))

@@ -67,6 +67,23 @@ _TOKEN = re.compile(rb"[^\s,;|\"={}\[\]]+")
 _BINARY = (".xlsx", ".parquet", ".zip", ".gz", ".users")
 
 
+def real_shapes() -> dict[str, bytes]:
+    """Logs in the shapes of other programs' exports."""
+    frame = pd.read_csv(io.StringIO(LOG))[["user", "item", "time"]]
+    kinds = ["view", "purchase", "rating", "skip", "dislike"] * 6
+    entities = ["light.hall", "scene.bed", "sensor.heat"] * 10
+    old_event = {"item": "a", "conditions": {"sky": "grey"}, "rating": 5, "timeS": 1749277800}
+    tables = {
+        "types.csv": frame.assign(event_type=kinds, event_value=[*range(1, 6)] * 6, qty=[1, 2, -1] * 10),
+        "plays.csv": frame.drop(columns="user").assign(ms_played=[900, 200_000, 90_000] * 10, skipped=False),
+        "zones.csv": frame.assign(time="Tue Mar 04 18:00:00 +0000 2025", added=frame["time"], tz=[-300, 60] * 15),
+        "home.csv": pd.DataFrame({"entity_id": entities, "state": ["on", "off"] * 15, "last_changed": frame["time"]}),
+    }
+    texts = {name: table.to_csv(index=False) for name, table in tables.items()}
+    texts |= {"history.json": json.dumps([_EVENT | {"id": "tap-1"}]), "old.json": json.dumps([old_event] * 2)}
+    return {name: text.encode() for name, text in (texts | {"export.csv": EXPORT, "log.csv": LOG}).items()}
+
+
 def text_logs() -> dict[str, bytes]:
     frame = pd.read_csv(io.StringIO(LOG))[["user", "item", "rating", "time", "temperature"]]
     when = pd.to_datetime(frame["time"])

@@ -19,14 +19,15 @@ def _events():
 
 
 def _export(folder, events, model, items, recipe="default"):
-    trainer.train(events, model, recipe=recipe, dir=folder)
+    trainer.train(events, model, recipe=recipe, options=trainer.ReadOptions(as_context=["__proto__"]), dir=folder)
     return exporter.export(folder, model, items=items)
 
 
 def odd(folder):
-    """CAW-NeuMF on ratings, with names that JavaScript objects inherit and markup for titles."""
+    """CAW-NeuMF on ratings, with names that JavaScript objects inherit, markup for titles and retired items."""
     events = _events()
-    return _export(folder, events, "caw-neumf", pd.DataFrame({"item": events["item"].unique(), "title": HOSTILE_TITLE}))
+    items = pd.DataFrame({"item": events["item"].value_counts().index, "title": HOSTILE_TITLE})
+    return _export(folder, events, "caw-neumf", items.assign(retired=items.index.isin([5, 6])))
 
 
 def usage(folder):
