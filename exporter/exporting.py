@@ -15,7 +15,7 @@ import runtime
 from exporter.catalogue_tables import catalogue_arrays
 from exporter.draft import Draft
 from exporter.graphs import GraphWriter
-from exporter.onnx_graph import Graph, Tables
+from exporter.onnx_graph import GraphDraft, Tables
 from exporter.plan import choose_plan
 from exporter.reference import reference_vectors
 from exporter.verification import measure, shortfall
@@ -61,14 +61,13 @@ def export(
     listed = {} if items is None else read_catalogue(items, options or ReadOptions(), notes=notes)
     notes += [] if items is None else unlisted_note(checkpoint.log.items, listed)
     catalogue = checkpoint.catalogue | listed
-    item_ids = list(dict.fromkeys([*checkpoint.log.items, *catalogue]))
-    if added := len(item_ids) - len(checkpoint.log.items):
+    scorer = Scorer(checkpoint, checkpoint.log, catalogue)
+    if added := len(scorer.items) - len(checkpoint.log.items):
         notes.append(f"Items without events, which are ranked by their tags: {added:,}.")
     if retired := sum(facts.retired for facts in catalogue.values()):
         notes.append(f"Retired items, which are never listed: {retired:,}.")
     if verbose and notes:
         print(*map(printable, notes), sep="\n", flush=True)
-    scorer = Scorer(checkpoint, checkpoint.log, checkpoint.item_tags(item_ids, catalogue))
     bundle = directory / f"{model}-{PRECISION[quantize]}"
 
     with claimed(directory):
@@ -77,9 +76,9 @@ def export(
         (staging / bundle.name).mkdir(parents=True)
         try:
             _write_users(users_path(staging / bundle.name), checkpoint, scorer)
-            description = _describe(checkpoint, scorer, PRECISION[quantize], len(item_ids))
+            description = _describe(checkpoint, scorer, PRECISION[quantize])
             description["first_scale"] = _earlier_scale(bundle) or description["scale"]
-            draft = _verified_draft(staging / bundle.name, description, scorer, item_ids, catalogue)
+            draft = _verified_draft(staging / bundle.name, description, scorer, catalogue)
             users_path(draft.folder).replace(users_path(bundle))
             draft.publish(bundle)
         finally:
@@ -89,7 +88,7 @@ def export(
     return bundle
 
 
-def _describe(checkpoint: Checkpoint, scorer: Scorer, precision: str, items: int) -> dict[str, Any]:
+def _describe(checkpoint: Checkpoint, scorer: Scorer, precision: str) -> dict[str, Any]:
     log = checkpoint.log
     return {
         "format": FORMAT,
@@ -105,10 +104,11 @@ def _describe(checkpoint: Checkpoint, scorer: Scorer, precision: str, items: int
             "seed": checkpoint.config.seed,
         },
         "personal": why_personal(log),
-        "items": items,
+        "items": len(scorer.items),
         "scale": log.scale and asdict(log.scale),
         "context": log.context,
         "memory": checkpoint.model.has_memory,
+        "longest_pause_s": checkpoint.model.longest_pause_s,
         "state_events": STATE_EVENTS,
         "mean_user_row": scorer.mean_row.tolist(),
     }
@@ -122,19 +122,17 @@ def _earlier_scale(bundle: Path) -> dict[str, float] | None:
     return None
 
 
-def _verified_draft(
-    folder: Path, description: dict[str, Any], scorer: Scorer, item_ids: list[str], catalogue: FactsByItem
-) -> Draft:
+def _verified_draft(folder: Path, description: dict[str, Any], scorer: Scorer, catalogue: FactsByItem) -> Draft:
     """Where near ties leave 8 bits short, the few rows that a request rescores get 16. The scan stays int8."""
     quantised, scale = description["precision"] == "int8", scorer.histories.log.scale
     plan = choose_plan(scorer, quantised=quantised)
     for kind in ("int8", "int16") if quantised else ("float32",):
         draft = Draft(folder, description | {"plan": plan.describe() | {"rows": kind}})
         graphs = GraphWriter(scorer, plan, getattr(torch, kind)).write()
-        rows = [item_ids[number] for number in plan.order.tolist()]
+        rows = [scorer.items[number] for number in plan.order.tolist()]
         _write_model(draft, graphs, rows, catalogue)
         with runtime.load(folder, folder.with_name("no-profiles")) as recommender:
-            draft.manifest["quality"] = measure(recommender, scorer, item_ids)
+            draft.manifest["quality"] = measure(recommender, scorer)
             if fault := shortfall(draft.manifest["quality"], scale.high - scale.low if scale else 0):
                 continue
             vectors = reference_vectors(recommender.bundle)
@@ -148,7 +146,7 @@ def _verified_draft(
     raise CarsError(f"The bundle was not published: {fault}. Any earlier bundle stays.{advice}")
 
 
-def _write_model(draft: Draft, graphs: dict[str, Graph], rows: list[str], catalogue: FactsByItem) -> None:
+def _write_model(draft: Draft, graphs: dict[str, GraphDraft], rows: list[str], catalogue: FactsByItem) -> None:
     tables = Tables()
     for graph in graphs.values():
         graph.finish(tables)

@@ -30,7 +30,7 @@ class Tables:
         return self._offsets[key]
 
 
-class Graph:
+class GraphDraft:
     def __init__(self) -> None:
         self._nodes: list[onnx.NodeProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
@@ -60,12 +60,17 @@ class Graph:
         names: list[str] = self._known[key]
         return names
 
-    def finish(self, tables: Tables) -> None:
-        """Drop what no output needs, inputs included, and move the large constants into `tables`."""
+    def needed(self) -> set[str]:
+        """The names of the values that the outputs depend on."""
         needed = {output.name for output in self._outputs}
         for node in reversed(self._nodes):
             if needed.intersection(node.output):
                 needed.update(node.input)
+        return needed
+
+    def finish(self, tables: Tables) -> None:
+        """Drop what no output needs, inputs included, and move the large constants into `tables`."""
+        needed = self.needed()
         self._nodes = [node for node in self._nodes if needed.intersection(node.output)]
         self._name_outputs_directly()
         self._inputs = [each for each in self._inputs if each.name in needed]

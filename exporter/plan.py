@@ -1,7 +1,7 @@
 """Decides how a request finds its candidates, by measuring recall against the exact network."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -9,35 +9,42 @@ from torch import Tensor
 from torch.nn import functional
 
 from exporter.clusters import BLOCK, cluster_order
-from exporter.queries import own_items, query_vectors, sample_requests
+from exporter.queries import query_vectors, sample_requests
+from exporter.recall import shortlist_ranks
 from exporter.scan_table import ScanTable
-from runtime.serving.ranking import TOP
+from runtime.bundle.plan import Thresholds
 from trainer.contract import Items
 from trainer.scoring import Scorer
 
 TINY_CATALOGUE = 64  # scoring every item is cheaper than choosing some
 CLUSTERS_FROM = 20_000
-SHORTLIST_RECALL, CLUSTER_RECALL = 0.997, 0.99
+SHORTLIST_RECALL, CLUSTER_RECALL = 0.995, 0.99
 MIN_SHORTLIST, MIN_PROBES = 16, 8
 FIT_QUERIES, ROUTER_QUERIES, MEASURED_QUERIES = 512, 2_048, 512
 CHUNK = 64 * BLOCK
-TIE = 1e-4
 
 
 @dataclass(frozen=True)
 class Plan:
     order: Tensor  # the model's number of the item in each of the bundle's rows
     shortlist: ScanTable | None = None  # in the bundle's order; its product with a query approximates the network
-    size: int = 0
+    size: int = 0  # for a plain request
+    deep_size: int = 0  # for one that rules items out, where the user's own cannot be counted on to fill the list
     recall: float = 1.0
+    nearness: float = 0.0  # its weight beside the first score
     router: ScanTable | None = None  # the same for each block's best item
     probes: int = 0
     cluster_recall: float = 1.0
 
     def describe(self) -> dict[str, Any]:
+        sizes = self._sizes()
+        return sizes | Thresholds.of(sizes, len(self.order))._asdict()
+
+    def _sizes(self) -> dict[str, Any]:
         if self.shortlist is None:
             return {"kind": "exact"}
-        shortlist = {"kind": "shortlist", "shortlist": self.size, "shortlist_recall": round(self.recall, 4)}
+        shortlist = {"kind": "shortlist", "shortlist": self.size, "deep_shortlist": self.deep_size}
+        shortlist |= {"shortlist_recall": round(self.recall, 4)}
         clusters = {"kind": "clusters", "block": BLOCK, "probes": self.probes}
         return shortlist | clusters | {"cluster_recall": round(self.cluster_recall, 4)} if self.router else shortlist
 
@@ -56,18 +63,20 @@ def choose_plan(scorer: Scorer, *, quantised: bool) -> Plan:
     shortlist = shortlist.at(order)
     table = ScanTable.of(shortlist, queries, quantised=quantised)
 
-    measured, wanted, ranks = _shortlist_ranks(scorer, table, order)
-    size, recall = _enough(ranks, SHORTLIST_RECALL, MIN_SHORTLIST)
+    found = shortlist_ranks(scorer, sample_requests(scorer, MEASURED_QUERIES), table, order, count < CLUSTERS_FROM)
+    size, _ = _enough(found.plain, SHORTLIST_RECALL, MIN_SHORTLIST)
+    deep_size, recall = _enough(found.new_only, SHORTLIST_RECALL, size)
     if 2 * size > count:
         return Plan(order)
+    plan = Plan(order, table, size, deep_size, recall, found.nearness)
     if count < CLUSTERS_FROM:
-        return Plan(order, table, size, recall)
+        return plan
     router = ScanTable.of(_fit_router(shortlist, queries), queries, quantised=quantised)
-    block_ranks = router.scores(measured).argsort(1, descending=True).argsort(1)
-    probes, cluster_recall = _enough(block_ranks.gather(1, wanted // BLOCK), CLUSTER_RECALL, MIN_PROBES)
+    block_ranks = router.scores(found.queries).argsort(1, descending=True).argsort(1).gather(1, found.rows // BLOCK)
+    probes, cluster_recall = _enough(block_ranks * found.needs_scan, CLUSTER_RECALL, MIN_PROBES)
     if 3 * probes * BLOCK > count:  # copying blocks costs about twice what scanning them does
-        return Plan(order, table, size, recall)
-    return Plan(order, table, size, recall, router, probes, cluster_recall)
+        return plan
+    return replace(plan, router=router, probes=probes, cluster_recall=cluster_recall)
 
 
 def _chunks(items: Items) -> Iterator[Items]:
@@ -86,8 +95,8 @@ def _fit_shortlist(scorer: Scorer, queries: Tensor) -> Items:
     spread = queries.std(0).square().mean().sqrt().clamp(min=1e-2)
     queries = queries + 0.2 * spread * torch.randn(queries.shape, generator=torch.Generator().manual_seed(0))
     some = scorer.ranking.at(torch.linspace(0, len(scorer.ranking.bias) - 1, 1_024).long())
-    level = scorer.network_scores(queries, some).mean(1, keepdim=True)  # the same for every item, so it ranks nothing
-    return _least_squares(queries, scorer.ranking, lambda chunk: scorer.network_scores(queries, chunk) - level)
+    level = scorer.first_scores(queries, some).mean(1, keepdim=True)  # the same for every item, so it ranks nothing
+    return _least_squares(queries, scorer.ranking, lambda chunk: scorer.first_scores(queries, chunk) - level)
 
 
 def _fit_router(shortlist: Items, queries: Tensor) -> Items:
@@ -97,22 +106,6 @@ def _fit_router(shortlist: Items, queries: Tensor) -> Items:
         return padded.view(len(queries), -1, BLOCK).amax(2)
 
     return _least_squares(queries, shortlist, best_in_block)
-
-
-def _shortlist_ranks(scorer: Scorer, table: ScanTable, order: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Fresh queries, the rows of each one's best new items, and where the shortlist ranks those."""
-    requests = sample_requests(scorer, MEASURED_QUERIES)
-    queries, items, row_of = query_vectors(scorer, requests), scorer.ranking.at(order), order.argsort()
-    wanted, ranks = [], []
-    for batch in torch.arange(len(queries)).split(32):
-        exact, approximate = scorer.network_scores(queries[batch], items), table.scores(queries[batch])
-        for row, user in enumerate(requests.users[batch.numpy()]):
-            own = row_of[own_items(scorer, user)]
-            exact[row, own] = approximate[row, own] = -torch.inf
-        wanted.append(exact.topk(TOP).indices)
-        leaders = approximate.topk(min(len(order), 4_096)).values
-        ranks.append(torch.searchsorted(-leaders, -approximate.gather(1, wanted[-1]) - TIE))
-    return queries, torch.cat(wanted), torch.cat(ranks)
 
 
 def _enough(ranks: Tensor, recall: float, least: int) -> tuple[int, float]:

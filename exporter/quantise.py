@@ -8,13 +8,13 @@ from torch import Tensor
 from trainer.contract import Items
 
 
-class Table(NamedTuple):
+class QuantisedItems(NamedTuple):
     values: Tensor  # [N, width] integers, or float32 with no scale
     scale: Tensor | None  # [N, 1]
     bias: Tensor  # [N]
 
     @classmethod
-    def of(cls, items: Items, kind: torch.dtype) -> "Table":
+    def of(cls, items: Items, kind: torch.dtype) -> "QuantisedItems":
         if kind.is_floating_point:
             return cls(items.vector, None, items.bias)
         scale = items.vector.abs().amax(1, keepdim=True).clamp(min=1e-12) / torch.iinfo(kind).max

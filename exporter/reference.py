@@ -1,13 +1,18 @@
 """Reference vectors: made-up requests with this bundle's answers, for any device or client to replay."""
 
+import math
 import random
+from itertools import accumulate
 from typing import Any
 
 from runtime.bundle.opened import Bundle
 from runtime.context.reference import reference_cases
 from runtime.diagnostics.verify import answer
 
-HISTORY_LENGTHS = (0, 1, 4, 12, 3, 6)
+HISTORY_LENGTHS = (0, 1, 4, 12, 3, 6, 40, 9)
+START_S, OFFSET_S = 1_750_000_000, -34_200  # far from UTC, and not by hours
+PAUSES_S = (0, 40, 600, 7_200, 86_400)
+STRANGER = "an item that the bundle lacks"
 
 
 def reference_vectors(bundle: Bundle) -> dict[str, Any]:
@@ -21,15 +26,29 @@ def reference_vectors(bundle: Bundle) -> dict[str, Any]:
     cases = []
     for number, length in enumerate(HISTORY_LENGTHS):
         items = [bundle.items[rng.randrange(len(bundle.items))] for _ in range(length // 2 + 2)]
+        items += [STRANGER] * (number == 6)
+        times_s = list(accumulate(rng.choices(PAUSES_S, k=length), initial=START_S))
+        times_s[-1] += 10**8 * (number == 7)  # after an absence
         case = {
             "history": [
                 {"item": rng.choice(items), "conditions": labels(), "rating": rng.choice(ratings)}
-                for _ in range(length)
+                | {"time_s": time_s, "offset_s": OFFSET_S}
+                for time_s in times_s[:-1]
             ],
             "context": labels(),
+            "time_s": times_s[-1],
+            "offset_s": OFFSET_S,
+            "position": _near(bundle, items[0]) if number == 2 else None,
             "exclude": items[:1] if number % 2 else [],
             "new_only": number == 4,
             "exact": number == 5,
         }
         cases.append(case | answer(bundle, case))
     return {"context": reference_cases(bundle.manifest["context"]), "rankings": cases}
+
+
+def _near(bundle: Bundle, item: str) -> list[float] | None:
+    if bundle.catalogue.positions is None:
+        return None
+    x, y, z = bundle.catalogue.positions[:, bundle.catalogue.row[item]].tolist()
+    return None if math.isnan(z) else [round(math.degrees(angle), 2) for angle in (math.asin(z), math.atan2(y, x))]

@@ -1,5 +1,8 @@
 """The part of a graph that picks candidates: an integer matrix product over all items, or over the best blocks."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -11,49 +14,62 @@ from exporter.tracing import example_of, operator
 
 BANNED_PER_EXTRA_PROBE = 4
 
+Bonus = Callable[[Tensor], Tensor]
+
 
 def top(scores: Tensor, count: Tensor, *, ordered: bool = False) -> list[Tensor]:
     """The values and places of the best `count` along the last axis."""
     return operator("TopK", [scores, count], *example_of(scores).topk(int(example_of(count))), sorted=int(ordered))
 
 
-def _product(query: Tensor, table: ScanTable) -> Tensor:
-    """[n] from a [1, width] query and values laid out as [..., width, n]."""
-    return _times(functional.linear(query, *table.basis), table).flatten(0)
-
-
-def _times(query: Tensor, table: ScanTable) -> Tensor:
-    """Only the query is quantised at run time."""
+def _product(query: Tensor, table: ScanTable, *, true_scale: bool = False) -> Tensor:
+    """[n] from a [1, width] query and values laid out as [..., width, n]. Only the query is quantised at run time."""
+    query = functional.linear(query, *table.basis)
     if table.scale is None:
-        return query @ table.values
+        return (query @ table.values).flatten(0)
     as_bytes = example_of(query).to(torch.uint8)
-    levels, _, _ = operator("DynamicQuantizeLinear", [query], as_bytes, torch.ones(()), as_bytes[0, 0])
+    levels, step, _ = operator("DynamicQuantizeLinear", [query], as_bytes, torch.ones(()), as_bytes[0, 0])
     result = (example_of(query) @ example_of(table.values).float()).int()
     (product,) = operator("MatMulInteger", [levels, table.values], result)
-    return product.float() * table.scale
+    scores = (product.float() * table.scale).flatten(0)
+    return scores * step if true_scale else scores
 
 
 class Shortlister:
-    def __init__(self, plan: Plan) -> None:
+    """`bonus` gives what nearness adds to the items at [n, 3, m] positions. `positions` is [items, 3] or None."""
+
+    def __init__(self, plan: Plan, positions: Tensor | None) -> None:
         assert plan.shortlist
         self.plan = plan
         self.table = _in_blocks(plan.shortlist) if plan.router else _as_columns(plan.shortlist)
+        self.positions = None
+        if positions is not None:
+            self.positions = _blocks(positions) if plan.router else positions.T[None].contiguous()
 
-    def among(self, query: Tensor, candidates: Tensor, size: Tensor) -> Tensor:
+    def among(self, query: Tensor, bonus: Bonus, candidates: Tensor, size: Tensor) -> Tensor:
         """The best `size` of the [n] candidates."""
-        return candidates.gather(0, top(_product(query, self.table).gather(0, candidates), size)[1])
+        return candidates.gather(0, top(self._scores(query, bonus).gather(0, candidates), size)[1])
 
-    def anywhere(self, query: Tensor, banned: Tensor, size: Tensor) -> Tensor:
+    def _scores(self, query: Tensor, bonus: Bonus, blocks: Tensor | None = None) -> Tensor:
+        def chosen(part: Any) -> Any:
+            return part if blocks is None or part is None else part[blocks]
+
+        table = ScanTable(self.table.basis, chosen(self.table.values), chosen(self.table.scale))
+        if self.positions is None:
+            return _product(query, table)
+        return _product(query, table, true_scale=True) + bonus(chosen(self.positions)).flatten(0)
+
+    def anywhere(self, query: Tensor, bonus: Bonus, banned: Tensor, size: Tensor) -> Tensor:
         """The best `size` rows that are not among the [n] banned."""
         if self.plan.router is None:
-            return top(_without(_product(query, self.table), banned), size)[1]
+            return top(_without(self._scores(query, bonus), banned), size)[1]
 
         # Banned rows are mostly among the user's best, so the search goes deeper with their number.
-        basis, values, scale = self.table
+        values = self.table.values
         extra = _integers("Div", _integers("Shape", banned), torch.tensor(BANNED_PER_EXTRA_PROBE))
         probes = _integers("Min", extra + torch.tensor(self.plan.probes), torch.tensor(len(values)))
         blocks = top(_product(query, _as_columns(self.plan.router)), probes)[1]
-        scores = _product(query, ScanTable(basis, values[blocks], None if scale is None else scale[blocks]))
+        scores = self._scores(query, bonus, blocks)
 
         # The last block's padding is banned too. A banned row outside the scanned blocks lands in a spare first block.
         block, place = _divide(torch.cat([banned, torch.arange(len(self.plan.order), len(values) * BLOCK)], 0))
@@ -82,10 +98,11 @@ def _as_columns(table: ScanTable) -> ScanTable:
 
 
 def _in_blocks(table: ScanTable) -> ScanTable:
-    """[blocks, width, BLOCK], with scales as [blocks, 1, BLOCK]."""
+    """With scales as [blocks, 1, BLOCK]."""
+    return ScanTable(table.basis, _blocks(table.values), None if table.scale is None else _blocks(table.scale[:, None]))
 
-    def blocks(part: Tensor) -> Tensor:
-        padded = functional.pad(part, (0, 0, 0, -len(part) % BLOCK))
-        return padded.reshape(-1, BLOCK, part.shape[1]).transpose(1, 2).contiguous()
 
-    return ScanTable(table.basis, blocks(table.values), None if table.scale is None else blocks(table.scale[:, None]))
+def _blocks(rows: Tensor) -> Tensor:
+    """[items, width] to [blocks, width, BLOCK]."""
+    padded = functional.pad(rows, (0, 0, 0, -len(rows) % BLOCK))
+    return padded.reshape(-1, BLOCK, rows.shape[1]).transpose(1, 2).contiguous()

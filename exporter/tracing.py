@@ -14,11 +14,11 @@ from onnx import TensorProto
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map
 
-from exporter.onnx_graph import Graph
+from exporter.onnx_graph import GraphDraft
 
 
 class Value:
-    def __init__(self, graph: Graph, name: str, example: Tensor) -> None:
+    def __init__(self, graph: GraphDraft, name: str, example: Tensor) -> None:
         self.graph, self.name, self.example = graph, name, example
 
     @classmethod
@@ -33,22 +33,45 @@ class Value:
     def dim(self) -> int:
         return self.example.dim()
 
+    def _constant(self, method: str, *args: Any) -> Tensor:
+        constant: Tensor = getattr(self.example, method)(*args)
+        return constant
+
+    new_zeros, new_ones, new_full, new_tensor = map(
+        partial(partialmethod, _constant), ("new_zeros", "new_ones", "new_full", "new_tensor")
+    )
+
     def __getattr__(self, method: str) -> Callable[..., Any]:
         return partial(self._method, method)
 
 
-_OPERATORS = "add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "rtruediv", "pow", "matmul", "eq", "lt", "gt"
+_OPERATORS = (
+    "add",
+    "radd",
+    "sub",
+    "rsub",
+    "mul",
+    "rmul",
+    "truediv",
+    "rtruediv",
+    "pow",
+    "matmul",
+    "eq",
+    "lt",
+    "gt",
+    "mod",
+)
 for _name in (*_OPERATORS, "getitem"):
     setattr(Value, f"__{_name}__", partialmethod(Value._method, f"__{_name}__"))
 
 
-def declare(graph: Graph, name: str, example: Tensor, shape: list[int | str | None]) -> Tensor:
+def declare(graph: GraphDraft, name: str, example: Tensor, shape: list[int | str | None]) -> Tensor:
     """A graph input. To the type checker, and to a model's code, it is a tensor."""
     graph.input(name, example.numpy().dtype, shape)
     return cast(Tensor, Value(graph, name, example))
 
 
-def expose(graph: Graph, name: str, tensor: Tensor) -> None:
+def expose(graph: GraphDraft, name: str, tensor: Tensor) -> None:
     value = cast(Value, tensor)
     graph.output(name, value.name, value.example.numpy().dtype, value.example.dim())
 
@@ -64,7 +87,7 @@ def operator(name: str, inputs: Sequence[Any], *examples: Tensor, **attributes: 
     return [cast(Tensor, Value(graph, *each)) for each in zip(names, examples, strict=True)]
 
 
-def _apply(name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Value:
+def _apply(name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     graph = next(each.graph for each in tree_leaves((args, kwargs)) if isinstance(each, Value))
     example = function(*tree_map(example_of, args), **tree_map(example_of, kwargs))
     name, writer = name.strip("_"), _Writer(graph, example)
@@ -74,19 +97,23 @@ def _apply(name: str, function: Callable[..., Any], args: Sequence[Any], kwargs:
         return Value(graph, writer.node(_DIRECT[name[1:]], *args[::-1]), example)
     if not hasattr(writer, name):
         raise NotImplementedError(f"exporter/tracing.py has no ONNX form for torch's {name}")
-    return Value(graph, getattr(writer, name)(*args, **kwargs), example)
+    names = getattr(writer, name)(*args, **kwargs)
+    if isinstance(names, str):
+        return Value(graph, names, example)
+    return [Value(graph, *each) for each in zip(names, example, strict=True)]
 
 
 _DIRECT = {
     **{name: name.title() for name in ("add", "sub", "mul", "div", "pow", "exp", "log", "tanh", "sigmoid", "where")},
     **{"truediv": "Div", "matmul": "MatMul", "eq": "Equal", "lt": "Less", "gt": "Greater", "isnan": "IsNaN"},
+    **{"mod": "Mod", "minimum": "Min", "logical_not": "Not"},
 }
 
 
 class _Writer:
     """A method per torch operation, with torch's arguments. Each returns the name of its result."""
 
-    def __init__(self, graph: Graph, result: Tensor) -> None:
+    def __init__(self, graph: GraphDraft, result: Tensor) -> None:
         self.graph, self.result = graph, result
 
     def nodes(self, kind: str, inputs: Sequence[Any], outputs: int, attributes: dict[str, Any]) -> list[str]:
@@ -121,7 +148,10 @@ class _Writer:
         return self.node("Gather", weight, rows)
 
     def elu(self, x: Value, alpha: float = 1.0, inplace: bool = False) -> str:
-        return self.node("Elu", x, alpha=alpha)
+        if x.dim() < 3 or alpha != 1:
+            return self.node("Elu", x, alpha=alpha)
+        # onnxruntime's Elu takes one value at a time. For a row per candidate, four vectorised nodes are quicker.
+        return self.node("Max", x, self.node("Sub", self.node("Exp", self.node("Min", x, 0.0)), 1.0))
 
     def relu(self, x: Value, inplace: bool = False) -> str:
         return self.node("Relu", x)
@@ -138,7 +168,7 @@ class _Writer:
     def cumsum(self, x: Value, axis: int) -> str:
         return self.node("CumSum", x, np.array(axis))
 
-    def unsqueeze(self, x: Value, axis: int) -> str:
+    def unsqueeze(self, x: Value | str, axis: int) -> str:
         return self.node("Unsqueeze", x, [axis])
 
     def squeeze(self, x: Value, axis: int) -> str:
@@ -164,23 +194,43 @@ class _Writer:
         return self.node("Gather", x, np.array(index), axis=axis)
 
     def getitem(self, x: Any, index: Any) -> str:
-        """Only `table[rows]` and `x[..., start:]`."""
+        """Only `table[rows]` and `x[..., start:stop]`."""
         if isinstance(index, Value):
             return self.node("Gather", x, index)
-        assert index == (..., slice(index[1].start, None))
-        return self.node("Slice", x, [index[1].start], [np.iinfo(np.int64).max], [-1])
+        assert index == (..., slice(index[1].start, index[1].stop))
+        stop = np.iinfo(np.int64).max if index[1].stop is None else index[1].stop
+        return self.node("Slice", x, [index[1].start or 0], [stop], [-1])
+
+    def pad(self, x: Value, sizes: Sequence[int], mode: str = "constant", value: float | None = None) -> str:
+        both = [*sizes, *[0] * (2 * x.dim() - len(sizes))]
+        return self.node("Pad", x, both[-2::-2] + both[::-2], self.result.new_full((), value or 0))
+
+    def flip(self, x: Value, axis: int) -> str:
+        return self.node("Slice", x, [-1], [np.iinfo(np.int64).min], [axis], [-1])
+
+    def topk(self, x: Value, count: int) -> list[str]:
+        return self.nodes("TopK", [x, [count]], 2, {})
+
+    def add_rows(self, start: Any, slots: Value, rows: Value) -> str:
+        """For a batch of one, like `pick_rows`."""
+        table = self.squeeze(start, 0) if isinstance(start, Value) else start[0]
+        return self.unsqueeze(self.node("ScatterND", table, self.unsqueeze(slots, 2), rows, reduction="add"), 0)
+
+    def pick_rows(self, table: Value, slots: Value) -> str:
+        return self.node("Gather", self.squeeze(table, 0), slots)
 
     def cat(self, parts: Sequence[Any], axis: int) -> str:
         return self.node("Concat", *parts, axis=axis)
 
     def stack(self, parts: Sequence[Value], axis: int) -> str:
-        return self.cat([self.unsqueeze(part, axis) for part in parts], axis)
+        if parts[0].dim() > 2 or len(parts[0].example) > 1 or axis == 0:
+            return self.cat([self.unsqueeze(part, axis) for part in parts], axis)
+        # The rows of a batch of one need no node each, and whole rows are copied faster than columns.
+        rows = self.cat(parts, 0)
+        return self.unsqueeze(rows if axis == 1 else self.node("Transpose", rows), 0)
 
     def expand_as(self, x: Any, like: Value) -> str:
         return self.node("Expand", x, self.node("Shape", like))
-
-    def new_zeros(self, like: Value, size: int) -> str:
-        return self._name(self.result)
 
     def zeros_like(self, like: Value, dtype: torch.dtype | None = None) -> str:
         return self.expand_as(self.result.new_zeros(()), like)

@@ -1,13 +1,15 @@
 """Runs a bundle through the runtime on real requests and compares it with the torch model."""
 
+from datetime import datetime, timedelta, timezone
 from typing import Any
 
 import numpy as np
 
-from exporter.plan import TIE
-from exporter.queries import own_items, sample_requests
+from exporter.queries import Requests, as_asked, own_items, sample_requests
+from exporter.recall import DEPTH, TIE
+from runtime.bundle.plan import TOP
+from runtime.context.clock import EARLIEST_S
 from runtime.recommender import Recommender
-from runtime.serving.ranking import TOP
 from trainer.scoring import Scorer
 
 REQUESTS = 300
@@ -15,14 +17,18 @@ MIN_OVERLAP = 0.97
 MAX_RATING_ERROR = 0.01  # mean, as a share of the scale
 
 
-def measure(recommender: Recommender, scorer: Scorer, items: list[str]) -> dict[str, Any]:
+def measure(recommender: Recommender, scorer: Scorer) -> dict[str, Any]:
     """An item that ties with the torch model's tenth counts as one of its top 10."""
-    log, number_of = scorer.histories.log, {item: number for number, item in enumerate(items)}
+    log, items = scorer.histories.log, scorer.items
+    number_of = {item: number for number, item in enumerate(items)}
     overlaps: dict[bool, list[float]] = {False: [], True: []}
     errors: list[float] = []
-    for user, conditions in zip(*sample_requests(scorer, REQUESTS), strict=True):
-        name, sensed = log.users[user], recommender.bundle.labels(conditions)
-        scores = scorer.scores(user, conditions[None])[0]
+    requests = sample_requests(scorer, REQUESTS)
+    for number, user in enumerate(requests.users):
+        name, sensed = log.users[user], _sensed(recommender, requests, number)
+        conditions = requests.conditions[number] = recommender.bundle.context.read(sensed).conditions
+        request = as_asked(scorer, requests, np.array([number]))
+        scores = scorer.final_scores(scorer.whole_state(np.array([user])), request, DEPTH)[0].numpy()
         for new_only in (False, True):
             if new_only:
                 scores[own_items(scorer, user).numpy()] = -np.inf
@@ -44,6 +50,17 @@ def measure(recommender: Recommender, scorer: Scorer, items: list[str]) -> dict[
     return {"requests": REQUESTS} | {
         name: round(float(value), 5) for name, value in figures.items() if value is not None
     }
+
+
+def _sensed(recommender: Recommender, requests: Requests, number: int) -> dict[str, Any]:
+    """Without a time the device would take its own clock, so an unknown one is given as long ago."""
+    sensed: dict[str, Any] = recommender.bundle.labels(requests.conditions[number])
+    time_s, local_s = requests.time_s[number], requests.local_s[number]
+    if np.isnan(local_s):
+        time_s = local_s = EARLIEST_S
+        requests.pause_s[number] = np.nan
+    zone = timezone(timedelta(minutes=round((local_s - time_s) / 60)))
+    return {"time": datetime.fromtimestamp(time_s, zone)} | sensed if recommender.bundle.is_timed else sensed
 
 
 def shortfall(quality: dict[str, Any], scale_width: float) -> str | None:

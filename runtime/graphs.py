@@ -3,7 +3,7 @@
 import os
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,25 +57,43 @@ class Graph:
         return damaged(self._path.parent, f"onnxruntime cannot run {self._path.name} ({error})")
 
 
-class Standing:
+class Moment(NamedTuple):
+    """What is sensed for one request, as the graphs take it."""
+
+    conditions: list[int]
+    week_slot: int
+    pause_s: float
+    position: tuple[float, float, float]
+
+
+def moment_feed(moment: Moment) -> Feed:
+    return {
+        "conditions": np.array([moment.conditions], np.int32),
+        "week_slot": np.array([[moment.week_slot]], np.int64),
+        "pause_s": np.array([[moment.pause_s]], np.float32),
+        "position": np.array([moment.position], np.float32),
+    }
+
+
+class BoundRequest:
     """A ranking request with all its arrays bound once. Passing them anew would cost a fifth of the call."""
 
-    def __init__(self, graph: Graph, feed: Feed, dimensions: int) -> None:
-        k = int(feed["k"][0])
+    def __init__(self, graph: Graph, feed: Feed, moment: Moment) -> None:
+        k, sensed = int(feed["k"][0]), moment_feed(moment)
         self._graph, self._turn = graph, threading.Lock()
-        self._conditions, self._rows, self._scores = (
-            np.zeros(*each) for each in ((dimensions, "i4"), (k, "i8"), (k, "f4"))
-        )
-        self._feed = graph.feed(feed | {"conditions": self._conditions[None]})  # kept, since only addresses are bound
+        self._sensed = [(part, array) for part, (name, array) in enumerate(sensed.items()) if name in graph.inputs]
+        self._rows, self._scores = np.zeros(k, np.int64), np.zeros(k, np.float32)
+        self._feed = graph.feed(feed | sensed)  # kept, since only addresses are bound
         self._binding = graph.session.io_binding()
         for name, array in self._feed.items():
             self._binding.bind_cpu_input(name, array)
         for name, array in (("rows", self._rows), ("scores", self._scores)):
             self._binding.bind_output(name, "cpu", 0, array.dtype.type, (1, k), array.ctypes.data)
 
-    def run(self, conditions: list[int]) -> Ranked:
+    def run(self, moment: Moment) -> Ranked:
         with self._turn:
-            self._conditions[:] = conditions
+            for part, array in self._sensed:
+                array[0] = moment[part]
             try:
                 self._graph.session.run_with_iobinding(self._binding)
             except Exception as error:

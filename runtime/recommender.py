@@ -14,11 +14,13 @@ from runtime.limits import MAX_ITEMS_PER_SKIP
 from runtime.personal.events import SKIP, THUMBS, Event, Scale, new_id
 from runtime.personal.events_json import event_as_json, events_from_json
 from runtime.personal.profiles import Profiles
-from runtime.results import Explanation, Result
+from runtime.results import Explanation, Reason, Result
 from runtime.serving.deployment import Deployment
-from runtime.serving.explaining import explain
+from runtime.serving.explaining import Effects
 from runtime.serving.filters import allowed_items
-from runtime.serving.listing import Choice, list_with_refusals, skip_penalties
+from runtime.serving.listing import list_with_refusals, skip_penalties
+from runtime.serving.ranking import ANY_ITEM
+from runtime.serving.reasons import explain
 from runtime.text import as_id
 
 Id = str | int
@@ -65,24 +67,24 @@ class Recommender:
         `new_only` leaves out the user's whole history. `exact` scores every item with the full network.
         """
         people, user = self._deployment.current(), as_id(user, "user")
-        person, catalogue = people.get(user), people.bundle.catalogue
-        situation = people.bundle.context.read(sensed_context, person.places)
+        person = people.get(user)
+        ranker, situation = person.ranker, people.bundle.context.read(sensed_context, person.places)
         k = k if type(k) is int and 0 <= k < 2**31 else as_count(k)
-        excludes_nothing = exclude is None or (type(exclude) is tuple and not exclude)
-        excluded = None if excludes_nothing else catalogue.rows(as_ids(exclude, "exclude"))
-        if retired := people.bundle.manifest["retired"]:
-            excluded = [*retired, *(excluded or ())]
-        seen = people.seen(user, person) if new_only else None
-        unfiltered = only is None and tags is None and within_m is None
-        allowed = None if unfiltered else allowed_items(catalogue, situation, only, tags, within_m)
+        choice = people.any_new_item(user, person) if new_only else ANY_ITEM
+        excluded = people.bundle.manifest["retired"]
+        if exclude is not None and (type(exclude) is not tuple or exclude):
+            excluded = excluded + ranker.rows(as_ids(exclude, "exclude"))
+        if excluded:
+            choice = choice._replace(excluded=excluded)
+        if only is not None or tags is not None or within_m is not None:
+            choice = choice._replace(allowed=allowed_items(ranker, situation, only, tags, within_m))
+        if exact:
+            choice = choice._replace(exact=True)
         if person.refusals is None:
-            rows, scores = person.ranker.top(situation.conditions, k, excluded, seen, allowed, exact)
+            rows, scores = ranker.top(ranker.moment(situation), k, choice)
         else:
-            choice = Choice(excluded, seen, allowed, exact)
-            rows, scores = list_with_refusals(
-                person.ranker, person.refusals, situation, k, choice, has_only=only is not None
-            )
-        return Result(list(map(catalogue.named.__getitem__, rows)), scores, situation.labels, situation.ignored)
+            rows, scores = list_with_refusals(ranker, person.refusals, situation, k, choice, has_only=only is not None)
+        return Result(ranker.named(rows), scores, situation.labels, situation.ignored)
 
     def recommend_many(
         self, requests: Iterable[tuple[Id, Sensed]], k: int = 10, *, new_only: bool = False
@@ -146,15 +148,17 @@ class Recommender:
         return self._deployment.current().histories.add(as_id(user, "user"), events_from_json(events))
 
     def explain(self, user: Id, item: Id, sensed_context: Sensed = None) -> Explanation:
-        """How much each sensed condition, and the user's weightiest past events, moved the item's score."""
+        """Why the item has its score: in words, and as the effects of the sensed conditions and of past events."""
         people, item = self._deployment.current(), as_id(item, "item")
-        person, row = people.get(as_id(user, "user")), people.bundle.catalogue.row[item]
-        if row < 0:
+        person = people.get(as_id(user, "user"))
+        if (row := person.ranker.row(item)) < 0:
             raise InputError(f"The bundle has no item {item!r}.")
         situation = people.bundle.context.read(sensed_context, person.places)
-        reasons = explain(person.ranker, situation, row)
-        penalty = skip_penalties(person.refusals, situation).get(item, 0) if person.refusals else 0
-        return reasons._replace(score=reasons.score - penalty)
+        explanation = explain(Effects(person.ranker, situation, row), item)
+        if person.refusals and (penalty := skip_penalties(person.refusals, situation).get(item)):
+            reasons = [*explanation.reasons, Reason("skip", "You skipped it a short while ago", -penalty)]
+            return explanation._replace(score=explanation.score - penalty, reasons=reasons)
+        return explanation
 
     def forget(self, user: Id) -> None:
         """Erase the user from the profiles. Their entry in any users file is ignored from now on."""

@@ -60,10 +60,17 @@ class EventEffect(NamedTuple):
     effect: float  # the score, less the score had this event never happened
 
 
+class Reason(NamedTuple):
+    kind: str  # docs/runtime.md lists them, for an app that words them itself
+    text: str
+    effect: float  # the score, less the score without this reason's cause
+
+
 class Explanation(NamedTuple):
-    """Both lists have the largest effect first."""
+    """Each list has the largest effect first."""
 
     item: str
     score: float
     conditions: list[ConditionEffect]
     events: list[EventEffect]
+    reasons: list[Reason]

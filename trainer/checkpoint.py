@@ -1,9 +1,10 @@
 """A trained model with the events that it learned from, in one safetensors file. It is personal."""
 
 import json
+import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,18 +13,19 @@ import numpy as np
 import torch
 from safetensors import SafetensorError
 
-from runtime.context.numbering import condition_labels
 from runtime.errors import StorageError
-from runtime.personal.events import Event, as_record, events_in, microseconds, numbered_id
+from runtime.personal.events import as_record, events_in
 from trainer.config import Config
 from trainer.contract import Model, Shape
 from trainer.data.catalogue import FactsByItem, ItemFacts, tag_numbers
 from trainer.data.log import EVENT_FIELDS, Log, Scale
+from trainer.data.version_1 import version_1_log
+from trainer.directory import claimed
 from trainer.recipes import build_model
 from trainer.tensor_files import read_header, read_tensors, write_tensors
 
 FORMAT = "cars-edge checkpoint"
-VERSION = 1
+VERSION = 2
 FILE_NAME = "checkpoint.safetensors"
 
 
@@ -94,10 +96,10 @@ def checked_header(path: Path) -> dict[str, str]:
         header = read_header(path)
     if header.get("format") != FORMAT:
         raise StorageError(f"{path} is not a cars-edge checkpoint.")
-    if header.get("version") != str(VERSION):
+    if header.get("version") not in [str(number) for number in range(1, VERSION + 1)]:
         raise StorageError(
-            f"The checkpoint {path} has format version {header.get('version')}, and this release reads {VERSION}. "
-            "Upgrade cars-edge."
+            f"The checkpoint {path} has format version {header.get('version')}, and this release reads up "
+            f"to {VERSION}. Upgrade cars-edge."
         )
     return header
 
@@ -106,16 +108,39 @@ def load(directory: str | Path, model: str) -> Checkpoint:
     path = path_in(Path(directory), model)
     if not path.exists():
         raise StorageError(f"There is no trained {model} model in {directory}. Run cars-train --model {model} first.")
-    checked_header(path)
+    is_current = checked_header(path)["version"] == str(VERSION)
     with _reporting_damage(path):
         tensors, header = read_tensors(path)
         try:
-            checkpoint = _unpack(tensors, header["sha256"])
+            description, log, catalogue = _unpack_log(tensors)
+            config, tags = Config(**description["config"]), description["tags"]
+            trained = build_model(Shape.of(log, len(tags)), config)
+            if fits := is_current or config.recipe == "paper":
+                trained.load_state_dict({name[6:]: each for name, each in tensors.items() if name.startswith("model.")})
         except (LookupError, TypeError, ValueError, RuntimeError, zlib.error) as error:
             raise SafetensorError("its parts do not make up a model of this release") from error
-    if checkpoint.config.model != model:
-        raise StorageError(f"{path} holds a {checkpoint.config.model} model, not {model}.")
-    return checkpoint
+    if config.model != model:
+        raise StorageError(f"{path} holds a {config.model} model, not {model}.")
+    if not fits:
+        return _refitted(Path(directory), log, config, catalogue, header["sha256"])
+    return Checkpoint(trained.requires_grad_(False), config, log, catalogue, tags, header["sha256"])
+
+
+def _refitted(directory: Path, log: Log, config: Config, catalogue: FactsByItem, stamp: str) -> Checkpoint:
+    """Version 1's default recipe had other layers. The new file holds all that the old one did but their weights."""
+    from trainer.training import train  # which makes checkpoints
+
+    path = path_in(directory, config.model)
+    print(
+        f"{path} is from version 1, so its model is trained again from its own events, settings and items.",
+        file=sys.stderr,
+    )
+    checkpoint = train(log, config, catalogue)
+    with suppress(OSError, StorageError), claimed(path.parent):  # on read-only media it is trained at each load
+        if read_header(path)["sha256"] == stamp:
+            save(checkpoint, directory)
+            stamp = read_header(path)["sha256"]
+    return replace(checkpoint, stamp=stamp)
 
 
 def load_log(path: Path) -> tuple[Log, FactsByItem]:
@@ -131,42 +156,16 @@ def load_log(path: Path) -> tuple[Log, FactsByItem]:
             raise SafetensorError("its parts do not make up a log") from error
 
 
-def _unpack(tensors: dict[str, torch.Tensor], stamp: str) -> Checkpoint:
-    description, log, catalogue = _unpack_log(tensors)
-    config = Config(**description["config"])
-    trained = build_model(Shape.of(log, len(description["tags"])), config)
-    trained.load_state_dict({name[6:]: tensor for name, tensor in tensors.items() if name.startswith("model.")})
-    return Checkpoint(trained.requires_grad_(False), config, log, catalogue, description["tags"], stamp)
-
-
 def _unpack_log(tensors: dict[str, torch.Tensor]) -> tuple[dict[str, Any], Log, FactsByItem]:
     description = json.loads(zlib.decompress(tensors["description"].numpy().tobytes()))
-    tensors.setdefault("log.offset_s", torch.full_like(tensors["log.uses"], torch.nan))  # version 1 had none
-    events: dict[str, Any] = {name: tensors[f"log.{name}"].numpy() for name in EVENT_FIELDS}
-    log = Log(**description["log"], scale=description["scale"] and Scale(**description["scale"]), **events)
+    events: dict[str, Any] = {name: tensors[f"log.{name}"].numpy() for name in EVENT_FIELDS if f"log.{name}" in tensors}
+    events |= description["log"] | {"scale": description["scale"] and Scale(**description["scale"])}
     if "feedback" in description:
-        log = replace(log, feedback=events_in(as_record(description["feedback"])))
+        log = Log(**events, feedback=events_in(as_record(description["feedback"])))
     else:
-        log = _with_version_1_feedback(log)
+        log = version_1_log(events)
     catalogue = {
         item: ItemFacts(title, tuple(tags), position and (position[0], position[1]), *retired)
         for item, (title, tags, position, *retired) in description["catalogue"].items()
     }
     return description, log, catalogue
-
-
-def _with_version_1_feedback(log: Log) -> Log:
-    """There, `event_id` held the number in each event's ID."""
-    labels, is_feedback = condition_labels(log.context), log.event_id != 0
-    feedback = [
-        Event(
-            item=log.items[log.item[row]],
-            labels=dict(labels[condition] for condition in log.conditions[row].tolist() if condition),
-            rating=None if np.isnan(log.rating[row]) else float(str(log.rating[row])),
-            time_s=(time_s := None if np.isnan(log.time_s[row]) else float(log.time_s[row])),
-            order=microseconds(time_s),
-            id=numbered_id(int(log.event_id[row])),
-        )
-        for row in np.flatnonzero(is_feedback)
-    ]
-    return replace(log, event_id=np.cumsum(is_feedback) * is_feedback, feedback=feedback)

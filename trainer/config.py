@@ -19,6 +19,7 @@ class Config:
     gmf: bool = True
     mlp: bool = True
     context_weights: bool = True
+    network: bool = True  # False: the default recipe's final score is linear in its evidence
 
     # What the papers leave open.
     paper_penalty: float = 1.0

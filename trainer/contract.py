@@ -1,10 +1,12 @@
 """What the exporter and the evaluation may ask of a trained model.
 
 The exporter runs the methods of `Model` on symbolic values to write its graphs, so they keep to the torch operations
-in exporter/tracing.py and never read a size. Shapes: B queries, D dimensions, M own items, E events, N items.
+in exporter/tracing.py and never read a size. Shapes: B requests, D dimensions, E events, M own items, N items, and
+L listed items, which are the own items and then those that tend to follow the latest ones.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,10 +27,11 @@ class Shape:
     label_counts: list[int]
     scale: Scale | None
     tags: int = 0
+    timed: bool = False
 
     @classmethod
     def of(cls, log: Log, tags: int = 0) -> "Shape":
-        return cls(len(log.users), len(log.items), log.label_counts, log.scale, tags)
+        return cls(len(log.users), len(log.items), log.label_counts, log.scale, tags, log.is_timed)
 
     @property
     def dimensions(self) -> int:
@@ -49,15 +52,37 @@ class Items(NamedTuple):
         return Items(self.vector[rows], self.bias[rows])
 
 
-class History(NamedTuple):
-    """Each query's user, oldest event first. An event with no uses is padding."""
+class Followers(NamedTuple):
+    """For each item, those that people tend to use soon after it."""
 
-    items: Tensor  # [B, M] the distinct items met
+    rows: Tensor  # [N, K] int32, padded with the unknown item's row
+    strengths: Tensor  # [N, K, 2] uint8: as the very next event, and nearby
+
+
+class ItemTables(NamedTuple):
+    """What ranking looks up by row. The last row, `unknown`, stands for any item that the catalogue lacks."""
+
+    at: Callable[[Tensor], Items]
+    unknown: int
+    positions: Tensor | None  # [N, 3] unit vectors; zeros for an item that has none
+    followers: Followers | None
+
+    @classmethod
+    def of(cls, model: "Model", ranking: Items, positions: Tensor | None) -> "ItemTables":
+        return cls(ranking.at, len(ranking.bias) - 1, positions, model.followers(len(ranking.bias)))
+
+
+class History(NamedTuple):
+    """Each request's user, oldest event first. An event with no uses is padding."""
+
+    items: Tensor  # [B, M] the distinct items met. Those past the unknown row are items that the catalogue lacks
     slots: Tensor  # [B, E] each event's place in `items`
     conditions: Tensor  # [B, D, E]
     ratings: Tensor  # [B, E] NaN: used, not rated
     uses: Tensor  # [B, E]
     told: Tensor  # [B, E] 1 for feedback given to the device, else 0
+    gaps_s: Tensor  # [B, E] since the event before; NaN where unknown
+    week_slots: Tensor  # [B, E]
 
     def per_item(self, values: Tensor) -> Tensor:
         """Sum [B, E] to [B, M]."""
@@ -70,8 +95,22 @@ class History(NamedTuple):
         return none.scatter_add(-1, self.conditions.flatten(1).long(), spread.flatten(1))
 
 
+class Request(NamedTuple):
+    """What is sensed at the moment of asking."""
+
+    conditions: Tensor  # [B, D]
+    week_slot: Tensor  # [B, 1] 0 where the request does not follow on from the history
+    pause_s: Tensor  # [B, 1] since the last event; the model's longest where the week slot is 0
+    position: Tensor  # [B, 3] a unit vector, or NaN
+
+
 class Model(nn.Module, ABC):
-    has_memory: bool  # whether `remember` scores the user's own items
+    has_memory: bool  # whether `rescore` gives the final scores
+
+    @property
+    def longest_pause_s(self) -> float:
+        """After which a request still follows on from the history. 0 for a model that takes no account of time."""
+        return 0.0
 
     @abstractmethod
     def ranking_items(self, tags: list[list[int]]) -> Items:
@@ -81,13 +120,17 @@ class Model(nn.Module, ABC):
     def rating_items(self, count: int) -> Items | None:
         """The table for `rate`, padded to `count` items with the row of an unknown one. None without ratings."""
 
+    def followers(self, count: int) -> Followers | None:
+        """Padded to `count` items, of which the last is the unknown one."""
+        return None
+
     def user_rows(self) -> Tensor | None:
         """[users, width] for a model that looks users up. These are personal; an unknown user gets their mean."""
         return None
 
     @abstractmethod
-    def fold(self, history: History, own: Items, user_row: Tensor) -> State:
-        """Do the work that depends on the user alone. `own` holds the ranking rows of `history.items`."""
+    def fold(self, history: History, tables: ItemTables, user_row: Tensor) -> State:
+        """What `query` and `rate` need that depends on the user alone."""
 
     @abstractmethod
     def query(self, state: State, conditions: Tensor) -> Tensor:
@@ -95,18 +138,25 @@ class Model(nn.Module, ABC):
 
     @abstractmethod
     def score(self, query: Tensor, items: Items) -> Tensor:
-        """[B, N] ranking scores for items new to the user. `items` is shared, or has a set per query."""
+        """[B, N] first scores, by which a shortlist is chosen. `items` is shared, or has a set per query."""
 
-    def fold_memory(self, history: History, own: Items, state: State) -> State:
-        """For one user, what `remember` needs. Only a model with memory is asked."""
+    def fold_memory(self, history: History, tables: ItemTables, state: State) -> State:
+        """What `rescore` needs that depends on the user alone. Two entries, both [B, L], are the same in every model.
+
+        "listed" has the listed items, and the unknown row as padding. "offsets" is added to their final scores.
+        """
         raise NotImplementedError
 
-    def remember(self, memory: State, conditions: Tensor, query: Tensor) -> Tensor:
-        """[B, M] ranking scores for each user's own items."""
+    def shortlist_bonus(self, state: State, request: Request, positions: Tensor, weight: float) -> Tensor:
+        """[B, N] what nearness adds to the first scores, from [B or 1, 3, N] positions. The exporter finds `weight`."""
+        raise NotImplementedError
+
+    def rescore(self, state: State, request: Request, query: Tensor, tables: ItemTables, rows: Tensor) -> Tensor:
+        """[B, L + N] final scores: of the listed items, and then of the [B, N] `rows`, taken as not listed."""
         raise NotImplementedError
 
     @abstractmethod
     def rate(
         self, state: State, history: History, own: Items, conditions: Tensor, rows: Tensor, items: Items
     ) -> Tensor:
-        """[N] ratings of the items `rows` for one query. `own` and `items` come from the rating table."""
+        """[N] ratings of the items `rows` for one request. `own` and `items` come from the rating table."""

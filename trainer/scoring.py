@@ -3,28 +3,39 @@
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
 
 from trainer.checkpoint import Checkpoint
-from trainer.contract import History, Items, State
-from trainer.data.histories import Histories
+from trainer.contract import History, Items, ItemTables, Request, State
+from trainer.data.catalogue import FactsByItem, unit_positions
+from trainer.data.histories import Histories, Spans
 from trainer.data.log import Log
 from trainer.data.sampling import Rows
 
 BLOCK_SCORES = 2**18  # a network's hidden layers are this many times their width
+DEPTH = 256
+BELOW_THE_RESCORED = 1_000.0
 
 
 class Scorer:
     """`history` gives each user's events, and shares its numbering with the training log.
 
-    `tags` is as for `Model.ranking_items`; by default the items are the training log's.
+    `catalogue` may update the items' facts and add items, which are numbered after the training log's.
     """
 
-    def __init__(self, checkpoint: Checkpoint, history: Log, tags: list[list[int]] | None = None) -> None:
+    def __init__(self, checkpoint: Checkpoint, history: Log, catalogue: FactsByItem | None = None) -> None:
         self.model = checkpoint.model
         self.histories = Histories(history)
-        tags = tags or checkpoint.item_tags(checkpoint.log.items, {})
-        self.ranking = self.model.ranking_items(tags)
-        self.rating = self.model.rating_items(len(tags) + 1)  # the last row is an unknown item's
+        self.items = list(dict.fromkeys([*checkpoint.log.items, *(catalogue or ())]))
+        catalogue = catalogue or checkpoint.catalogue
+        with_unknown = self.model.ranking_items([*checkpoint.item_tags(self.items, catalogue), []])
+        positions = unit_positions(self.items, catalogue)
+        self.tables = ItemTables.of(
+            self.model, with_unknown, None if positions is None else torch.from_numpy(positions)
+        )
+        self.ranking = Items(with_unknown.vector[:-1], with_unknown.bias[:-1])
+        self.rating = self.model.rating_items(len(self.items) + 1)
         self.user_rows = self.model.user_rows()
         self.mean_row = torch.zeros(0)
         if self.user_rows is not None:
@@ -32,28 +43,43 @@ class Scorer:
             self.mean_row = self.user_rows[trained].mean(0)
             self.user_rows = torch.where(trained[:, None], self.user_rows, self.mean_row)
 
-    def fold(self, users: Rows) -> tuple[History, State]:
-        history = self.histories.history(users)
+    def fold(self, users: Rows, spans: Spans | None = None) -> tuple[History, State]:
+        """Of each user's latest events, unless `spans` names others."""
+        history = self.histories.history(spans or self.histories.latest(users), as_told=True)
         rows = torch.zeros(len(users), 0) if self.user_rows is None else self.user_rows[torch.from_numpy(users)]
-        return history, self.model.fold(history, self.ranking.at(history.items), rows)
+        return history, self.model.fold(history, self.tables, rows)
 
-    def network_scores(self, queries: torch.Tensor, items: Items) -> torch.Tensor:
+    def whole_state(self, users: Rows, spans: Spans | None = None) -> State:
+        history, state = self.fold(users, spans)
+        return state | self.model.fold_memory(history, self.tables, state) if self.model.has_memory else state
+
+    def first_scores(self, queries: Tensor, items: Items) -> Tensor:
         block = max(BLOCK_SCORES // len(queries), 1)
         blocks = zip(items.vector.split(block), items.bias.split(block), strict=True)
         return torch.cat([self.model.score(queries, Items(*rows)) for rows in blocks], 1)
 
+    def shortlist_bonus(self, state: State, request: Request, weight: float) -> Tensor | float:
+        if self.tables.positions is None or not self.model.has_memory:
+            return 0.0
+        return self.model.shortlist_bonus(state, request, self.tables.positions[:-1].T[None], weight)
+
+    def final_scores(self, state: State, request: Request, depth: int = DEPTH) -> Tensor:
+        """[B, items]. The listed items and the `depth` best others are rescored, and the rest come after them."""
+        query = self.model.query(state, request.conditions)
+        scores = self.first_scores(query, self.ranking)
+        if not self.model.has_memory:
+            return scores
+        scores = functional.pad(scores + self.shortlist_bonus(state, request, 1.0), (0, 1))  # for the listed padding
+        rows = scores.scatter(1, state["listed"], -torch.inf)[:, :-1].topk(min(depth, len(self.items))).indices
+        listed, others = self.model.rescore(state, request, query, self.tables, rows).tensor_split([-rows.shape[1]], 1)
+        return (scores - BELOW_THE_RESCORED).scatter_(1, rows, others).scatter_(1, state["listed"], listed)[:, :-1]
+
     def scores(self, user: int, conditions: NDArray[np.int32]) -> NDArray[np.float32]:
-        """[queries, D] conditions to [queries, items] ranking scores."""
-        history, state = self.fold(np.array([user]))
-        (situations,) = self.histories.tensors(conditions)
+        """[queries, D] conditions to [queries, items] scores, at a moment that is not known."""
+        state = self.whole_state(np.array([user]))
         repeated = {name: value.expand(len(conditions), *value.shape[1:]) for name, value in state.items()}
-        queries = self.model.query(repeated, situations)
-        scores = self.network_scores(queries, self.ranking)
-        if self.model.has_memory and self.histories.event_counts[user]:
-            memory = self.model.fold_memory(history, self.ranking.at(history.items), state)
-            for row, (situation, query) in enumerate(zip(situations.split(1), queries.split(1), strict=True)):
-                scores[row, history.items[0]] = self.model.remember(memory, situation, query)
-        return scores.numpy()
+        request = self.histories.untimed_request(conditions, self.model.longest_pause_s)
+        return self.final_scores(repeated, request).numpy()
 
     def ratings(self, user: int, items: Rows, conditions: NDArray[np.int32]) -> NDArray[np.float32]:
         """The rating of each item under its own conditions."""

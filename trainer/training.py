@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import torch
-from scipy.sparse import csr_matrix
 
 from runtime.errors import InputError
 from trainer.checkpoint import Checkpoint, pack
 from trainer.config import Config
 from trainer.contract import Shape
-from trainer.data.catalogue import FactsByItem, known_tags, tag_numbers
+from trainer.data.catalogue import FactsByItem, known_tags, tag_numbers, unit_positions
 from trainer.data.histories import Histories
 from trainer.data.log import Log
 from trainer.fitting.loop import Loop
@@ -53,13 +51,9 @@ def train(
     if isinstance(model, PaperModel):
         fit_paper(model, histories, loop, config)
     else:
-        fit_default(model, histories, loop, _tag_matrix(tag_numbers(log.items, catalogue, tags), len(tags)))
+        placed = unit_positions(log.items, catalogue)
+        positions = None if placed is None else histories.tensors(placed)[0]
+        fit_default(model, histories, loop, tag_numbers(log.items, catalogue, tags), positions)
     for weights in model.parameters():
         weights.data[weights.abs() < NEGLIGIBLE] = 0  # their products would be subnormal wherever the model runs
     return Checkpoint(model.cpu().requires_grad_(False), config, log, catalogue, tags)
-
-
-def _tag_matrix(item_tags: list[list[int]], tags: int) -> csr_matrix:
-    flat = np.array([tag for some in item_tags for tag in some], np.int64)
-    starts = np.cumsum([0, *map(len, item_tags)])
-    return csr_matrix((np.ones(len(flat), bool), flat, starts), shape=(len(item_tags), tags))

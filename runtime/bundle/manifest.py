@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
+from runtime.bundle.plan import Thresholds
 from runtime.errors import StorageError
 from runtime.limits import MAX_MANIFEST_BYTES
 from runtime.personal.events import Scale
 
 FORMAT = "cars-edge bundle"
-VERSION = 1
+VERSION = 2
 MANIFEST = "manifest.json"
 OWN_FILE = re.compile(r"[a-z]+-[0-9a-f]{12}\.(onnx|bin|json)")
 READ_BYTES = 2**18
@@ -36,7 +37,8 @@ def _is_count(value: Any) -> bool:
 def _is_plan(plan: Any) -> bool:
     if type(plan) is not dict or "kind" not in plan or ("probes" in plan) != ("block" in plan):
         return False
-    return all(_is_count(plan[size]) for size in ("shortlist", "probes", "block") if size in plan)
+    sizes = all(_is_count(plan[size]) for size in ("probes", "block") if size in plan)
+    return sizes and all(_is_count(plan[name]) or plan[name] == 0 for name in Thresholds._fields if name in plan)
 
 
 def _are_numbers(values: Iterable[Any]) -> bool:
@@ -67,6 +69,7 @@ ENTRIES: dict[str, Callable[[Any], bool]] = {
     "stamp": lambda value: type(value) is str,
     "memory": lambda value: type(value) is bool,
     "mean_user_row": lambda value: type(value) is list and _are_numbers(value),
+    "longest_pause_s": lambda value: _are_numbers([value]) and value >= 0,
     "plan": _is_plan,
     "catalogue": _is_catalogue,
     "scale": _is_scale,
@@ -104,13 +107,14 @@ def read_manifest(folder: Path) -> Manifest:
         raise damaged(folder, "its manifest is not valid JSON") from None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise StorageError(f"{folder} is not a cars-edge bundle.")
-    if manifest.get("version") != VERSION:
+    if manifest.get("version") not in range(1, VERSION + 1):
         raise StorageError(
-            f"The bundle {folder} has format version {manifest.get('version')!r}, and this release reads {VERSION}. "
-            "Upgrade cars-edge."
+            f"The bundle {folder} has format version {manifest.get('version')!r}, and this release reads up "
+            f"to {VERSION}. Upgrade cars-edge."
         )
     if manifest.pop("crc32", None) != crc32(content.partition(b"\n")[2]):
         raise damaged(folder, "its manifest has been altered")
+    manifest.setdefault("longest_pause_s", 0)  # version 1 took no account of time
     for key, is_valid in ENTRIES.items():
         if key not in manifest or not is_valid(manifest[key]):
             raise damaged(folder, f"its manifest has no valid {key!r}")

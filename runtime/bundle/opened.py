@@ -5,13 +5,17 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from runtime.bundle.catalogue import Catalogue
 from runtime.bundle.manifest import damaged, listed_file, read_manifest, require_checksum
+from runtime.bundle.plan import Thresholds
 from runtime.bundle.private import private_copy
 from runtime.context import ContextReader
 from runtime.context.numbering import condition_labels
 from runtime.errors import InputError
 from runtime.graphs import Graph
+from runtime.personal.events import Scale
 
 
 class Bundle:
@@ -40,6 +44,14 @@ class Bundle:
         except (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
             raise damaged(folder, f"its manifest does not describe its files ({error!r})") from None
         self.items = self.catalogue.ids
+        self.unknown: int = manifest["items"]  # the row that stands for any item that the catalogue lacks
+        self.window: int = manifest["state_events"]
+        self.scale = Scale.of(manifest["scale"])
+        self.plan = Thresholds.of(manifest["plan"], manifest["items"])
+        self.longest_pause_s: float = manifest["longest_pause_s"]
+        self.is_timed = self.longest_pause_s > 0
+        self.ranks_strangers = "state.listed" in self.graphs["fold"].outputs
+        self.mean_user_row = np.array([manifest["mean_user_row"]], np.float32)
 
     def labels(self, conditions: Iterable[int]) -> dict[str, str]:
         """Dimension -> label, for those of the numbered conditions that are not missing."""

@@ -118,7 +118,11 @@ class ContextReader:
             return situation.time_s, situation.offset_s
         if not EARLIEST_S <= (now_s := round(time.time() * 1e6) / 1e6) < LATEST_S:
             return None, None
-        return now_s, round(zone_offset_s(now_s, self._zone))
+        return now_s, self.offset_s(now_s)
+
+    def offset_s(self, time_s: float) -> int:
+        """The local clock's lead over UTC, for an instant that does not state one."""
+        return round(zone_offset_s(time_s, self._zone))
 
     def encode(self, labels: Mapping[str, str]) -> list[int]:
         """Number stored labels. They may come from another model, so what is unknown is missing."""

@@ -10,10 +10,12 @@ from typing import Any
 from runtime.bundle.manifest import damaged
 from runtime.bundle.opened import Bundle
 from runtime.bundle.paths import find_bundle
-from runtime.context import Place
+from runtime.bundle.plan import TOP
+from runtime.context import Place, Situation
 from runtime.errors import StorageError
+from runtime.graphs import Moment
 from runtime.personal.events import Event
-from runtime.serving.ranking import TOP, Ranker
+from runtime.serving.ranking import Choice, Ranker
 
 TOLERANCE = 2e-3
 
@@ -43,19 +45,30 @@ def verify(folder: str | os.PathLike[str]) -> list[str]:
 
 def answer(bundle: Bundle, case: Case) -> Case:
     """A ranking case's results. Its history counts as feedback."""
-    ranker, conditions = _ranker(bundle, case), bundle.context.encode(case["context"])
-    seen = ranker.met if case["new_only"] else None
-    rows, scores = ranker.top(conditions, TOP, bundle.catalogue.rows(case["exclude"]), seen, exact=case["exact"])
-    ratings = ranker.ratings(conditions, rows) if bundle.manifest["scale"] else []
+    ranker, moment = _asked(bundle, case)
+    choice = Choice(ranker.rows(case["exclude"]), case["new_only"], exact=case["exact"])
+    rows, scores = ranker.top(moment, TOP, choice)
+    items = [item for item, _ in ranker.named(rows)]
     return {
-        "items": [bundle.items[row] for row in rows],
+        "items": items,
         "scores": [round(score, 4) for score in scores],
-        "ratings": [round(rating, 4) for rating in ratings],
+        "ratings": [round(rating, 4) for rating in _ratings(ranker, moment, items)],
     }
 
 
-def _ranker(bundle: Bundle, case: Case) -> Ranker:
-    return Ranker.of(bundle, [Event(event["item"], event["conditions"], event["rating"]) for event in case["history"]])
+def _asked(bundle: Bundle, case: Case) -> tuple[Ranker, Moment]:
+    """Version 1's cases have no times and no position."""
+    events = [
+        Event(each["item"], each["conditions"], each["rating"], None, each.get("time_s"), each.get("offset_s"))
+        for each in case["history"]
+    ]
+    ranker, conditions = Ranker.of(bundle, events), bundle.context.encode(case["context"])
+    return ranker, ranker.moment(Situation(conditions, {}, {}, {}, *map(case.get, ("position", "time_s", "offset_s"))))
+
+
+def _ratings(ranker: Ranker, moment: Moment, items: list[str]) -> list[float]:
+    rows = [ranker.bundle.catalogue.row[item] for item in items]
+    return ranker.ratings(moment.conditions, rows) if ranker.bundle.manifest["scale"] else []
 
 
 def _same_conditions(bundle: Bundle, case: Case) -> bool:
@@ -65,10 +78,10 @@ def _same_conditions(bundle: Bundle, case: Case) -> bool:
 
 def _same_ranking(bundle: Bundle, case: Case) -> bool:
     """Items may swap where their scores tie, so the list is compared by score, and the listed items one by one."""
-    ranker, conditions = _ranker(bundle, case), bundle.context.encode(case["context"])
-    rows = bundle.catalogue.rows(case["items"])
-    got = answer(bundle, case)["scores"] + [ranker.score(conditions, row) for row in rows]
-    got += ranker.ratings(conditions, rows) if case["ratings"] else []
+    ranker, moment = _asked(bundle, case)
+    rows = ranker.rows(case["items"])
+    got = answer(bundle, case)["scores"] + (ranker.scores(moment, rows) if rows else [])
+    got += _ratings(ranker, moment, case["items"])
     wanted = case["scores"] * 2 + case["ratings"]
     return len(got) == len(wanted) and all(
         math.isclose(a, b, rel_tol=1e-4, abs_tol=TOLERANCE) for a, b in zip(got, wanted, strict=True)

@@ -20,4 +20,5 @@ def explanation_as_json(explanation: "Explanation") -> dict[str, Any]:
         "score": explanation.score,
         "conditions": [condition._asdict() for condition in explanation.conditions],
         "events": [{**event._asdict(), "conditions": dict(event.conditions)} for event in explanation.events],
+        "reasons": [reason._asdict() for reason in explanation.reasons],
     }

@@ -1,63 +1,92 @@
-"""Reasons as real score differences: the item is scored again with one condition, or one past event, taken away."""
+"""Effects as real score differences: the item is scored again with one thing taken away."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from runtime.context import Situation
-from runtime.results import ConditionEffect, EventEffect, Explanation
-from runtime.serving.history import History, Rows
+from runtime.graphs import Moment
+from runtime.results import ConditionEffect, EventEffect
 from runtime.serving.ranking import Ranker
+from runtime.serving.window import CONDITIONS, RATING, USES, Rows, Window
 
-EVENTS_TRIED = 32
-EVENTS_SHOWN = 5
+EVENTS_TRIED = 5
 
 
-def explain(ranker: Ranker, situation: Situation, row: int) -> Explanation:
-    bundle, history, present = ranker.bundle, ranker.history, situation.conditions
-    score = ranker.score(present, row)
-    conditions = [
-        ConditionEffect(name, label, score - ranker.score([*present[:index], 0, *present[index + 1 :]], row))
-        for index, condition in enumerate(present)
-        for name, label in bundle.labels([condition]).items()
-    ]
-    events = []
-    for event in _likely_events(ranker, present, row) if bundle.manifest["memory"] else ():
-        without = Ranker(bundle, history.take(np.arange(len(history.rows)) != event), ranker.user_row)
-        rating = float(str(history.figures[0, event]))  # the shortest decimal, as the user gave it
-        events.append(
-            EventEffect(
-                bundle.items[history.rows[event]],
-                bundle.labels(history.conditions[:, event]),
-                None if np.isnan(rating) else rating,
-                score - without.score(present, row),
+class Effects:
+    """Of one item, for one user in one situation."""
+
+    def __init__(self, ranker: Ranker, situation: Situation, row: int) -> None:
+        time_s, offset_s = ranker.bundle.context.clock(situation)  # once, so that every score is for one instant
+        self.ranker, self.situation, self.row = ranker, replace(situation, time_s=time_s, offset_s=offset_s), row
+        self.moment = ranker.moment(self.situation)
+        (self.score,) = ranker.scores(self.moment, [row])
+        self.on_item: Rows = np.flatnonzero(ranker.history.rows == row)
+        self._of_events: dict[tuple[int, ...], float] = {}
+
+    def against(self, moment: Moment) -> float:
+        return self.score - self.ranker.scores(moment, [self.row])[0]
+
+    def without_events(self, *events: int) -> float:
+        if events not in self._of_events:
+            kept = np.ones(self.ranker.history.table.shape[1], bool)
+            kept[list(events)] = False
+            ranker = self._ranker(self.ranker.history.take(kept))
+            self._of_events[events] = self.score - ranker.scores(ranker.moment(self.situation), [self.row])[0]
+        return self._of_events[events]
+
+    def conditions(self) -> list[ConditionEffect]:
+        present = self.moment.conditions
+        effects = [
+            ConditionEffect(
+                name, label, self.against(self.moment._replace(conditions=[*present[:at], 0, *present[at + 1 :]]))
             )
+            for at, condition in enumerate(present)
+            for name, label in self.ranker.bundle.labels([condition]).items()
+        ]
+        return sorted(effects, key=lambda each: -abs(each.effect))
+
+    def events(self) -> list[EventEffect]:
+        ranker, effects = self.ranker, []
+        for event in self._likely_events() if ranker.bundle.manifest["memory"] else ():
+            column = ranker.history.table[:, event]
+            ((item, _),) = ranker.named([ranker.history.rows[event].item()])
+            labels = ranker.bundle.labels(column[CONDITIONS:].astype(int).tolist())
+            rating = None if np.isnan(column[RATING]) else column[RATING].item()
+            effects.append(EventEffect(item, labels, rating, self.without_events(event)))
+        return sorted(effects, key=lambda each: -abs(each.effect))
+
+    def _ranker(self, history: Window) -> Ranker:
+        return Ranker(self.ranker.bundle, history, self.ranker.user_row)
+
+    def _likely_events(self) -> list[int]:
+        """All of a short history. Of a long one: the last, the item's latest and likest, then related ones."""
+        history, bundle = self.ranker.history, self.ranker.bundle
+        usable = np.flatnonzero(bundle.ranks_strangers | (history.rows < bundle.unknown))
+        if len(usable) <= EVENTS_TRIED:
+            return list(usable.tolist())
+        own = self.on_item[::-1]
+        shared = np.equal(history.table[CONDITIONS:, own].T, self.moment.conditions).sum(1)
+        likely = [
+            *usable[-1:][: bundle.is_timed].tolist(),
+            *own[:1].tolist(),
+            *own[np.argsort(-shared, kind="stable")].tolist(),
+        ]
+        likely += usable[::-1][:EVENTS_TRIED].tolist() if len(own) else self._on_related_items(usable)
+        return list(dict.fromkeys(likely))[:EVENTS_TRIED]
+
+    def _on_related_items(self, usable: Rows) -> list[int]:
+        """An item is related if using the explained one moves its score. One event among many on it moves little."""
+        history = self.ranker.history
+        events = usable[history.rows[usable] < self.ranker.bundle.unknown][::-1]
+        if not len(events):
+            return list(usable[::-1].tolist())
+        others, latest, repeats = np.unique(history.rows[events], return_index=True, return_counts=True)
+        used_once = np.zeros((len(history.table), 1))
+        used_once[: USES + 1, 0] = self.row, np.nan, 1
+        with_it, without = (
+            np.array(ranker.scores(ranker.moment(self.situation), others.tolist()))
+            for ranker in (self._ranker(Window(used_once)), self._ranker(Window(used_once[:, :0])))
         )
-    conditions.sort(key=lambda each: -abs(each.effect))
-    events.sort(key=lambda each: -abs(each.effect))
-    return Explanation(bundle.items[row], score, conditions, events[:EVENTS_SHOWN])
-
-
-def _likely_events(ranker: Ranker, present: list[int], row: int) -> Rows:
-    """All of a short history. Of a long one: the item's own events most like now, then those on related items."""
-    history = ranker.history
-    if len(history.rows) <= EVENTS_TRIED:
-        return np.arange(len(history.rows))
-    on_item = np.flatnonzero(history.rows == row)[::-1]
-    shared = np.equal(history.conditions[:, on_item].T, present).sum(1)
-    on_item = on_item[np.argsort(-shared, kind="stable")][: EVENTS_TRIED * 3 // 4]
-
-    # An item is related if using the explained one moves its score. One event among many on it moves little.
-    others, latest, repeats = np.unique(history.rows[::-1], return_index=True, return_counts=True)
-    used_once = History(np.array([row]), history.conditions[:, :1], np.array([[np.nan], [1], [0]], np.float32))
-    moved = _scores(Ranker(ranker.bundle, used_once), present, others) - _scores(
-        Ranker(ranker.bundle, history.take(slice(0))), present, others
-    )
-    order = np.argsort(-np.abs(moved) / repeats, kind="stable")
-    related = len(history.rows) - 1 - latest[order[others[order] != row]]
-    return np.concatenate((on_item, related))[:EVENTS_TRIED]
-
-
-def _scores(ranker: Ranker, present: list[int], sorted_rows: Rows) -> np.ndarray:
-    allowed = np.zeros(len(ranker.bundle.items), bool)
-    allowed[sorted_rows] = True
-    rows, scores = ranker.top(present, len(sorted_rows), allowed=allowed, exact=True)
-    return np.array(scores)[np.argsort(rows)]
+        moved = with_it - without
+        return list(events[latest[np.argsort(-np.abs(moved - np.median(moved)) / repeats, kind="stable")]].tolist())

@@ -3,21 +3,25 @@
 import numpy as np
 
 from runtime.arguments import as_ids, as_number
-from runtime.bundle.catalogue import Catalogue, Mask
+from runtime.bundle.catalogue import Mask
 from runtime.context import Situation
 from runtime.context.places import POSITION
 from runtime.errors import InputError
 from runtime.limits import MAX_TAGS_PER_REQUEST
+from runtime.serving.ranking import Ranker
 
 
-def allowed_items(
-    catalogue: Catalogue, situation: Situation, only: object, tags: object, within_m: object
-) -> Mask | None:
-    """A fresh mask, or None for every item. A filter that nothing can meet says why in `situation.ignored`."""
-    masks: list[Mask | None] = []
-    if only is not None:
-        masks.append(listed := np.zeros(len(catalogue.ids), bool))
-        listed[catalogue.rows(as_ids(only, "only"))] = True
+def allowed_items(ranker: Ranker, situation: Situation, only: object, tags: object, within_m: object) -> Mask:
+    """A filter that nothing can meet says why in `situation.ignored`."""
+    catalogue, masks = ranker.bundle.catalogue, list[Mask | None]()
+    if only is None:
+        allowed = np.ones(ranker.row_count, bool)
+    else:
+        allowed, named = np.zeros(ranker.row_count, bool), as_ids(only, "only")
+        allowed[rows := ranker.rows(named)] = True
+        if len(rows) < len(named):
+            unknown = next(item for item in named if ranker.row(item) < 0)
+            situation.ignored["only"] = f"names {len(named) - len(rows):,} unknown, such as {unknown!r}"
     if within_m is not None:
         distance_m = as_number(within_m, "within_m", 0)
         if catalogue.positions is None:
@@ -29,9 +33,7 @@ def allowed_items(
         masks.append(catalogue.tagged[tag])
         if masks[-1] is None:
             situation.ignored["tags"] = f"no item has the tag {tag!r}"
-    allowed = None
     for mask in masks:
-        if mask is None:
-            return np.zeros(len(catalogue.ids), bool)
-        allowed = mask.copy() if allowed is None else allowed & mask
+        allowed[: len(catalogue.ids)] &= False if mask is None else mask
+        allowed[len(catalogue.ids) :] = False  # a stranger has no tags and no position
     return allowed

@@ -1,50 +1,36 @@
 """One request's list: the ranker's, with the user's dislikes and skips applied."""
 
 import time
-from typing import NamedTuple
 
 import numpy as np
 
-from runtime.bundle.catalogue import Mask
+from runtime.bundle.plan import TOP
 from runtime.context import Situation
 from runtime.graphs import Ranked
-from runtime.serving.history import Rows
-from runtime.serving.ranking import TOP, Ranker
+from runtime.serving.ranking import Choice, Ranker
 from runtime.serving.refusals import Refusals, label_keys
 
 DISLIKED_GAP = 1.0  # the least by which a listed dislike scores under the other items
 
 
-class Choice(NamedTuple):
-    """What a request may list, as `Ranker.top` takes it."""
-
-    excluded: list[int] | None
-    seen: Rows | None
-    allowed: Mask | None
-    exact: bool
-
-
 def list_with_refusals(
     ranker: Ranker, refusals: Refusals, situation: Situation, k: int, choice: Choice, *, has_only: bool
 ) -> Ranked:
-    catalogue, (excluded, seen, allowed, exact) = ranker.bundle.catalogue, choice
-    disliked = catalogue.rows(refusals.disliked_items(label_keys(situation.recordable)))
-    penalties = {catalogue.row[item]: penalty for item, penalty in skip_penalties(refusals, situation).items()}
+    moment, disliked = ranker.moment(situation), ranker.rows(refusals.disliked_items(label_keys(situation.recordable)))
+    penalties = {ranker.row(item): penalty for item, penalty in skip_penalties(refusals, situation).items()}
 
     # Skips only reorder the top 10, so they cannot push a wanted item out of it.
-    count, left_out = max(k, TOP) if penalties else k, [*(excluded or ()), *disliked]
-    rows, scores = ranker.top(
-        situation.conditions, count, left_out, seen, None if allowed is None else allowed.copy(), exact
-    )
+    without_disliked = choice._replace(excluded=[*choice.excluded, *disliked]) if disliked else choice
+    rows, scores = ranker.top(moment, max(k, TOP) if penalties else k, without_disliked)
     if penalties:
         lowered = [score - penalties.get(row, 0) for row, score in zip(rows, scores, strict=True)]
         best = sorted(range(len(rows)), key=lambda place: -lowered[place])[:k]
         rows, scores = [rows[place] for place in best], [lowered[place] for place in best]
 
     if disliked and len(rows) < k and (has_only or len(rows) >= TOP):
-        mask = np.zeros(len(catalogue.ids), bool)
-        mask[disliked] = True if allowed is None else allowed[disliked]
-        last_rows, last_scores = ranker.top(situation.conditions, k - len(rows), excluded, seen, mask, exact)
+        mask = np.zeros(ranker.row_count, bool)
+        mask[disliked] = True if choice.allowed is None else choice.allowed[disliked]
+        last_rows, last_scores = ranker.top(moment, k - len(rows), choice._replace(allowed=mask))
         drop = max(last_scores[0] - scores[-1] + DISLIKED_GAP, 0) if scores and last_scores else 0
         return rows + last_rows, scores + [score - drop for score in last_scores]
     return rows, scores

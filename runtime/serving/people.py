@@ -15,9 +15,9 @@ from runtime.personal.histories import Histories
 from runtime.personal.profile_records import Cursor
 from runtime.personal.profiles import Profiles
 from runtime.personal.users_file import UsersFile
-from runtime.serving.history import Rows
-from runtime.serving.ranking import Ranker
+from runtime.serving.ranking import ANY_NEW_ITEM, Choice, Ranker
 from runtime.serving.refusals import Refusals, dislikes_after, skips_after
+from runtime.serving.window import Rows
 
 CACHE_BYTES = 48 * 2**20  # a ceiling: each user is counted as if all of their usual requests were bound
 ENTRY_BYTES, PLACE_BYTES, ID_BYTES = 1_500, 250, 150
@@ -83,10 +83,13 @@ class People:
             else:
                 self.get(user)
 
-    def seen(self, user: str, person: Person) -> Rows:
-        """Every row that the user has met, however long ago."""
+    def any_new_item(self, user: str, person: Person) -> Choice:
         if person.event_count < self._window:
-            return person.ranker.met
+            return ANY_NEW_ITEM
+        return ANY_NEW_ITEM._replace(seen=self._seen(user, person))
+
+    def _seen(self, user: str, person: Person) -> Rows:
+        """Every row that the user has met, however long ago."""
         if person.seen is None:
             with self._lock:
                 person.seen = np.unique(np.array(self.bundle.catalogue.rows(self.histories.items(user)), np.int64))

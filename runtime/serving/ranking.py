@@ -1,174 +1,224 @@
 """Answers for one user: their history is folded into a state once, and each request is then one run of a graph."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from runtime.bundle.catalogue import Mask, Remembered
+from runtime.bundle.catalogue import Mask, Remembered, unit_vector
 from runtime.bundle.opened import Bundle
-from runtime.graphs import Feed, Ranked, Standing
+from runtime.bundle.timing import follows_on, week_slot
+from runtime.context import Situation
+from runtime.graphs import BoundRequest, Feed, Moment, Ranked, moment_feed
 from runtime.personal.events import Event
-from runtime.serving.history import History, Rows
+from runtime.serving.window import TIME_S, Rows, Window
 
 CHUNK = 8_192  # candidates in one run, which bounds its memory
 RATED_CHUNK = 512
-TOP = 10  # the k that a plan's shortlist was measured for
-SCORED_PER_SCANNED = 16  # scoring one item costs about as much as scanning this many
-CLUSTER_DEPTH = 5 * TOP  # clusters hold the best few items, and miss some of those further down
-MAX_STANDING, MAX_STANDING_K = 2, 100  # a user's usual requests stay bound
-STANDING_BYTES, ARRAY_BYTES = 10_000, 400  # what one holds beside the arrays' contents, most of it inside onnxruntime
+MAX_BOUND, MAX_BOUND_K = 2, 100  # a user's usual requests stay bound
+BOUND_BYTES, ARRAY_BYTES = 12_000, 400  # what one holds beside the arrays' contents, most of it inside onnxruntime
 NEVER = np.float32(-np.inf)
-
-Offsets = NDArray[np.float32]
+NOWHERE = (math.nan,) * 3
 
 _COUNT = Remembered[int, Rows](lambda count: np.array([count], np.int64), 1_024)
 _NO_ROWS: Rows = np.zeros(0, np.int64)
 
 
+class Choice(NamedTuple):
+    """What a request may list."""
+
+    excluded: Sequence[int] = ()
+    new_only: bool = False
+    seen: Rows = _NO_ROWS  # with `new_only`: what the user met before the events that the ranker holds
+    allowed: Mask | None = None  # over the rows, the unknown row and the strangers
+    exact: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether `new_only` is all that it asks."""
+        return not self.excluded and self.allowed is None and not self.exact and not len(self.seen)
+
+
+ANY_ITEM, ANY_NEW_ITEM = Choice(), Choice(new_only=True)
+
+
 class Ranker:
     """Threads may share it."""
 
-    def __init__(self, bundle: Bundle, history: History, user_row: NDArray[np.float32] | None = None) -> None:
-        manifest, fold = bundle.manifest, bundle.graphs["fold"]
+    def __init__(self, bundle: Bundle, history: Window, user_row: NDArray[np.float32] | None = None) -> None:
         self.bundle, self.history, self.user_row = bundle, history, user_row
-        self._item_count = manifest["items"]
-        inputs = history.feed()
-        inputs["user_row"] = np.array([manifest["mean_user_row"] if user_row is None else user_row], np.float32)
-        self._state = dict(zip(fold.outputs, fold.run(fold.feed(inputs)), strict=True))
+        self._inputs = inputs = history.feed(bundle)
+        inputs["user_row"] = bundle.mean_user_row if user_row is None else user_row[None]
+        fold = bundle.graphs["fold"]
+        self._state = state = dict(zip(fold.outputs, fold.run(fold.feed(inputs)), strict=True))
+        state["own_items"] = inputs["own_items"]
 
-        self.met: Rows = inputs["own_items"][0] if len(history.rows) else _NO_ROWS
-        # A model with memory scores the user's own items apart, so they must not also be candidates.
-        self._own = self.met if manifest["memory"] else _NO_ROWS
-        self._no_own = np.full(inputs["own_items"].shape, NEVER)
-        self._all_own = np.zeros_like(self._no_own) if len(self._own) else self._no_own
-        self._state |= {"own_items": inputs["own_items"], "own_offsets": self._all_own}
-        arrays = (*self._state.values(), *history)
-        self.bytes = MAX_STANDING * STANDING_BYTES + sum(part.nbytes + ARRAY_BYTES for part in arrays)
-
-        plan = manifest["plan"]
-        self._shortlist: int = plan.get("shortlist", 0)
-        self._scanned: int = (plan["probes"] - 1) * plan["block"] if "probes" in plan else self._item_count
-        self._clustered = "probes" in plan
-        self._has_shortlist = "scan" in bundle.graphs
-        self._usual_role = "scan" if self._has_shortlist else "exact" if self._item_count <= MAX_STANDING_K else None
-        self._standing: dict[tuple[int, bool], Standing] = {}
+        # The graphs score the listed items apart, so those must not also be candidates.
+        self.met: Rows = inputs["own_items"][0] if inputs["uses"][0, 0] else _NO_ROWS
+        self._listed: Rows = state["state.listed"][0] if "state.listed" in state else self.met
+        if not bundle.manifest["memory"]:
+            self._listed = _NO_ROWS
+        self._banned = self._listed[self._listed < bundle.unknown]
+        self._offsets = np.zeros((1, len(self._listed)), np.float32) if len(self._listed) else self._no_listed
+        self._last_s: float = history.table[TIME_S, -1].item() if history.table.shape[1] else math.nan
+        self._bound: dict[tuple[int, bool], BoundRequest] = {}
         self._has_answered = False  # binding pays off only for a state that is asked again
-        self._in_catalogue = b""  # for each event of the window, whether it is in `history`
 
     @classmethod
-    def of(cls, bundle: Bundle, window: Sequence[Event], user_row: NDArray[np.float32] | None = None) -> "Ranker":
-        """`window` is the user's latest `state_events` events, in history order."""
-        ranker = cls(bundle, History.of(window, bundle), user_row)
-        ranker._in_catalogue = _in_catalogue(window, bundle)
-        return ranker
+    def of(cls, bundle: Bundle, events: Sequence[Event], user_row: NDArray[np.float32] | None = None) -> "Ranker":
+        return cls(bundle, Window.empty(bundle).then(events, bundle), user_row)
 
     def then(self, events: Sequence[Event]) -> "Ranker":
-        """The ranker of this window moved on by `events`."""
-        marks, size = self._in_catalogue + _in_catalogue(events, self.bundle), self.bundle.manifest["state_events"]
-        history = self.history.then(History.of(events, self.bundle), dropped=sum(marks[:-size]))
-        ranker = Ranker(self.bundle, history, self.user_row)
-        ranker._in_catalogue = marks[-size:]
-        return ranker
+        return Ranker(self.bundle, self.history.then(events, self.bundle), self.user_row)
 
-    def top(
-        self,
-        conditions: list[int],
-        k: int,
-        excluded: list[int] | None = None,
-        seen: Rows | None = None,
-        allowed: Mask | None = None,
-        exact: bool = False,
-    ) -> Ranked:
-        """The best k rows. `seen`, the whole history, asks for new items only. `allowed` may be written to."""
-        plain = not excluded and allowed is None and not exact and (seen is None or seen is self.met)
-        if plain and (standing := self._standing.get((k, seen is None))):
-            return standing.run(conditions)
+    @property
+    def bytes(self) -> int:
+        """The history's inputs take less than its table."""
+        arrays = sum([part.nbytes for part in self._state.values()]) + ARRAY_BYTES * (
+            len(self._state) + len(self._inputs)
+        )
+        return MAX_BOUND * BOUND_BYTES + arrays + 2 * self.history.table.nbytes
 
-        banned, offsets = self._ruled_out(excluded, seen, allowed)
-        request = self._sized_request(conditions, k, offsets)
-        size = request["shortlist"].item()
-        may_shortlist = self._has_shortlist and not exact
-        deep = k + len(excluded or ()) > CLUSTER_DEPTH
-        if may_shortlist and allowed is None and not (deep and self._clustered) and size + len(banned) <= self._scanned:
-            role, request["banned"] = "scan", banned
-        else:
-            allowed = np.ones(self._item_count, bool) if allowed is None else allowed
-            allowed[banned] = False
-            request["candidates"] = candidates = allowed.nonzero()[0]
-            if may_shortlist and len(candidates) > max(4 * size, self._item_count // SCORED_PER_SCANNED):
-                role = "filter"
-            elif k <= len(candidates) <= CHUNK:
-                role = "exact"
-            else:
-                return self._in_chunks(request, k)
+    @property
+    def row_count(self) -> int:
+        """The bundle's rows, its unknown row and the strangers."""
+        return self.bundle.unknown + 1 + len(self.history.strangers)
+
+    def is_listed(self, row: int) -> bool:
+        return row in self._listed
+
+    def row(self, item: str) -> int:
+        """-1 for an item that cannot be ranked for this user."""
+        row = self.bundle.catalogue.row[item]
+        return row if row >= 0 else self.strangers.get(item, -1)
+
+    def rows(self, items: Iterable[str]) -> list[int]:
+        if not self.history.strangers:
+            return self.bundle.catalogue.rows(items)
+        return [row for row in map(self.row, items) if row >= 0]
+
+    def named(self, rows: list[int]) -> list[tuple[str, str | None]]:
+        """Each row's ID and title."""
+        named, unknown, strangers = self.bundle.catalogue.named, self.bundle.unknown, self.history.strangers
+        if not strangers:
+            return list(map(named.__getitem__, rows))
+        return [named[row] if row < unknown else (strangers[row - unknown - 1], None) for row in rows]
+
+    @cached_property
+    def strangers(self) -> dict[str, int]:
+        """Those that can be ranked, with their numbers."""
+        listed = set(self._listed.tolist())
+        return {item: row for item, row in self.history.numbers(self.bundle.unknown).items() if row in listed}
+
+    def moment(self, situation: Situation) -> Moment:
+        bundle, position = self.bundle, NOWHERE if situation.position is None else unit_vector(situation.position)
+        if bundle.is_timed:
+            time_s, offset_s = bundle.context.clock(situation)
+            if time_s is not None and follows_on(time_s - self._last_s, bundle.longest_pause_s):
+                slot = int(week_slot(time_s + (offset_s or 0)))
+                return Moment(situation.conditions, slot, max(time_s - self._last_s, 0), position)
+        return Moment(situation.conditions, 0, bundle.longest_pause_s, position)
+
+    def top(self, moment: Moment, k: int, choice: Choice = ANY_ITEM) -> Ranked:
+        """The best k rows."""
+        is_plain = choice.is_plain
+        if is_plain and (bound := self._bound.get((k, choice.new_only))):
+            return bound.run(moment)
         if k == 0:
             return [], []
-        is_usual = plain and k <= MAX_STANDING_K and role == self._usual_role
-        if is_usual and self._has_answered and len(self._standing) < MAX_STANDING:
-            self._standing[k, seen is None] = standing = Standing(self.bundle.graphs[role], request, len(conditions))
-            return standing.run(conditions)
+
+        plan, is_deep = self.bundle.plan, choice.new_only or not is_plain
+        banned, offsets = self._ruled_out(choice) if is_deep else (self._banned, self._offsets)
+        size = plan.size(k, is_deep=is_deep)
+        request = self._state | {"own_offsets": offsets, "shortlist": _COUNT[size], "k": _COUNT[k]}
+        if choice.allowed is None and not choice.exact and plan.can_scan(size, len(banned), k + len(choice.excluded)):
+            role, request["banned"] = "scan", banned
+        else:
+            allowed = (
+                np.ones(self.bundle.unknown, bool)
+                if choice.allowed is None
+                else choice.allowed[: self.bundle.unknown].copy()
+            )
+            allowed[banned] = False
+            request["candidates"] = candidates = allowed.nonzero()[0]
+            role = "filter" if not choice.exact and plan.should_filter(size, len(candidates)) else "exact"
+            if role == "exact" and (len(candidates) > CHUNK or k > len(candidates) + self._open_count(offsets)):
+                return self._in_chunks(request | moment_feed(moment), k)
+
+        if is_plain and self._has_answered and k <= MAX_BOUND_K and len(self._bound) < MAX_BOUND:
+            self._bound[k, choice.new_only] = bound = BoundRequest(self.bundle.graphs[role], request, moment)
+            return bound.run(moment)
         self._has_answered = True
-        return self._run(role, request)
+        return self._run(role, request | moment_feed(moment))
 
-    def _sized_request(self, conditions: list[int], k: int, offsets: Offsets) -> Feed:
-        size = self._shortlist * max(k, TOP) // TOP
-        return self._request(conditions) | {"own_offsets": offsets, "shortlist": _COUNT[size], "k": _COUNT[k]}
-
-    def _ruled_out(self, excluded: list[int] | None, seen: Rows | None, allowed: Mask | None) -> tuple[Rows, Offsets]:
-        """The rows that cannot be candidates, and NEVER for each of the user's own items that cannot be listed."""
-        banned, offsets = (self._own, self._all_own) if seen is None else (seen, self._no_own)
-        if offsets is not self._no_own:
-            if allowed is not None:
-                offsets = np.where(allowed[self._own], offsets, NEVER)
-            if excluded:
-                places, offsets = self._own.searchsorted(excluded), offsets.copy()
-                offsets[0, places[self._own.take(places, mode="clip") == excluded]] = NEVER
-        return np.concatenate((banned, excluded)) if excluded else banned, offsets
-
-    def _in_chunks(self, request: Feed, k: int) -> Ranked:
-        """The exact best k, or all there are. The user's own items go with the first chunk."""
-        candidates, offsets = request["candidates"], request["own_offsets"]
-        rows, scores = list[int](), list[float]()
-        for start in range(0, max(len(candidates), 1), CHUNK):
-            chunk = candidates[start : start + CHUNK]
-            if count := min(k, len(chunk) + int(np.count_nonzero(offsets == 0))):
-                best = self._run("exact", request | {"candidates": chunk, "own_offsets": offsets, "k": _COUNT[count]})
-                rows += best[0]
-                scores += best[1]
-            offsets = self._no_own
-        if len(candidates) <= CHUNK:
-            return rows, scores
-        order = np.argsort(np.negative(scores), kind="stable")[:k].tolist()
-        return [rows[place] for place in order], [scores[place] for place in order]
-
-    def score(self, conditions: list[int], row: int) -> float:
-        own = self._own == row
-        offsets = np.where(own, self._all_own, NEVER) if len(own) else self._no_own
-        request = self._request(conditions)
-        request["candidates"] = _NO_ROWS if own.any() else np.array([row], np.int64)
-        return self._run("exact", request | {"own_offsets": offsets, "k": _COUNT[1]})[1][0]
+    def scores(self, moment: Moment, rows: Sequence[int]) -> list[float]:
+        """Of these distinct rows, in their order."""
+        wanted = np.array(rows, np.int64)
+        is_listed = self._listed[:, None] == wanted
+        wanted[wanted > self.bundle.unknown] = self.bundle.unknown  # a stranger whose events were all taken away
+        offsets = np.where(is_listed.any(1), np.float32(0), NEVER)[None] if len(self._listed) else self._no_listed
+        request = {"candidates": wanted[~is_listed.any(0)], "own_offsets": offsets, "k": _COUNT[len(rows)]}
+        score_of = dict(zip(*self._run("exact", self._state | request | moment_feed(moment)), strict=True))
+        return [score_of[row if row in score_of else self.bundle.unknown] for row in rows]
 
     def ratings(self, conditions: list[int], rows: list[int]) -> list[float]:
         """A row of -1 is an unknown item."""
-        graph = self.bundle.graphs["rate"]
-        request = graph.feed(self._request(conditions) | self.history.feed())
-        candidates = np.array(rows, np.int64) % (self._item_count + 1)
+        graph, unknown = self.bundle.graphs["rate"], self.bundle.unknown
+        request = graph.feed(self._state | self._inputs | {"conditions": np.array([conditions], np.int32)})
+        candidates = np.array(rows, np.int64) % (unknown + 1)
         ratings: list[float] = []
         for start in range(0, len(rows), RATED_CHUNK):
             request["candidates"] = candidates[start : start + RATED_CHUNK]
             ratings += graph.run(request)[0].tolist()
         return ratings
 
-    def _request(self, conditions: list[int]) -> Feed:
-        return self._state | {"conditions": np.array([conditions], np.int32)}
+    @cached_property
+    def _no_listed(self) -> NDArray[np.float32]:
+        return np.full((1, max(len(self._listed), 1)), NEVER)
+
+    def _ruled_out(self, choice: Choice) -> tuple[Rows, NDArray[np.float32]]:
+        """The rows that cannot be candidates, and NEVER for each listed item that cannot be recommended."""
+        listed, banned, offsets = self._listed, self._banned, self._offsets
+        if choice.allowed is not None and len(listed):
+            offsets = np.where(choice.allowed[listed], offsets, NEVER)
+        if choice.excluded or choice.new_only:
+            unwanted = np.array(choice.excluded, np.int64)
+            if choice.new_only:
+                unwanted = np.concatenate((unwanted, choice.seen, self.met))
+            unwanted.sort()
+            if len(listed) and len(unwanted):
+                offsets = np.where(unwanted.take(unwanted.searchsorted(listed), mode="clip") == listed, NEVER, offsets)
+            if choice.new_only and len(listed):  # those that are met are listed too
+                unwanted = np.concatenate((np.array(choice.excluded, np.int64), choice.seen))
+            banned = np.concatenate((banned, unwanted[unwanted < self.bundle.unknown]))
+        return banned, offsets
+
+    def _open_count(self, offsets: NDArray[np.float32]) -> int:
+        """How many listed items may be recommended."""
+        return (
+            int(np.count_nonzero((offsets[0] == 0) & (self._listed != self.bundle.unknown))) if len(self._listed) else 0
+        )
+
+    def _in_chunks(self, request: Feed, k: int) -> Ranked:
+        """The exact best k, or all there are. The listed items go with the first chunk."""
+        candidates, offsets = request["candidates"], request["own_offsets"]
+        rows, scores = list[int](), list[float]()
+        for start in range(0, max(len(candidates), 1), CHUNK):
+            chunk = candidates[start : start + CHUNK]
+            if count := min(k, len(chunk) + self._open_count(offsets)):
+                best = self._run("exact", request | {"candidates": chunk, "own_offsets": offsets, "k": _COUNT[count]})
+                rows += best[0]
+                scores += best[1]
+            offsets = self._no_listed
+        if len(candidates) <= CHUNK:
+            return rows, scores
+        order = np.argsort(np.negative(scores), kind="stable")[:k].tolist()
+        return [rows[place] for place in order], [scores[place] for place in order]
 
     def _run(self, role: str, request: Feed) -> Ranked:
         graph = self.bundle.graphs[role]
         rows, scores = graph.run(graph.feed(request))
         return rows.tolist()[0], scores.tolist()[0]
-
-
-def _in_catalogue(events: Sequence[Event], bundle: Bundle) -> bytes:
-    row_of = bundle.catalogue.row
-    return bytes([row_of[event.item] >= 0 for event in events])

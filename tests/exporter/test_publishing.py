@@ -12,7 +12,7 @@ import torch
 
 import exporter
 import trainer
-from exporter.quantise import Table
+from exporter.quantise import QuantisedItems
 from runtime import CarsError, InputError
 from runtime.bundle.manifest import MANIFEST, read_manifest
 from runtime.bundle.paths import users_path
@@ -167,13 +167,13 @@ def test_after_a_real_kill_the_old_bundle_serves_and_the_next_run_clears_up(bund
 
 
 def test_near_ties_that_eight_bits_would_reorder_get_sixteen(bundle, load, monkeypatch):
-    coarse = Table.of
+    coarse = QuantisedItems.of
 
     def with_few_levels(items, kind):
         table = coarse(items, kind)
         return table._replace(values=table.values // 64 * 64) if kind == torch.int8 else table
 
-    monkeypatch.setattr(Table, "of", with_few_levels)
+    monkeypatch.setattr(QuantisedItems, "of", with_few_levels)
     manifest = load(exporter.export(bundle.parent)).bundle.manifest
     assert manifest["plan"]["rows"] == "int16"
     assert manifest["quality"]["top10_overlap_new_only"] > 0.99

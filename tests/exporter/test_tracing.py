@@ -12,7 +12,8 @@ import torch
 from torch.nn import functional
 
 from exporter import tracing
-from exporter.onnx_graph import Graph, Tables
+from exporter.onnx_graph import GraphDraft, Tables
+from trainer.row_sums import add_rows, pick_rows
 
 WEIGHT, BIAS, TABLE = torch.linspace(-1, 1, 20).view(5, 4), torch.linspace(0, 1, 5), torch.arange(120.0).view(6, 20)
 
@@ -68,7 +69,7 @@ CASES = {
     ],
     "addmm": [lambda x, matrix: torch.addmm(BIAS, x, matrix)],
     "embedding": [lambda columns: functional.embedding(columns, TABLE, padding_idx=0)],
-    "elu": [lambda x: functional.elu(x), lambda x: functional.elu(x, 0.5)],
+    "elu": [lambda x: functional.elu(x), lambda x: functional.elu(x, 0.5), lambda cube: functional.elu(cube)],
     "relu": [lambda x: functional.relu(x)],
     "square": [lambda x: x.square()],
     "clamp": [lambda x: x.clamp(-0.5, 0.5), lambda x: x.clamp(min=0), lambda x: x.clamp(max=0)],
@@ -82,11 +83,26 @@ CASES = {
     "reshape_as": [lambda flat, x: flat.reshape_as(x)],
     "narrow": [lambda x: x.narrow(1, 1, 2)],
     "select": [lambda cube: cube.select(1, 1), lambda x: x.select(0, -1)],
-    "getitem": [lambda x, rows: x[rows], lambda rows: TABLE[rows], lambda cube: cube[..., 1:]],
+    "getitem": [lambda x, rows: x[rows], lambda rows: TABLE[rows], lambda cube: cube[..., 1:], lambda x: x[..., -3:-1]],
     "cat": [lambda x, y: torch.cat([x, y], -1), lambda x: torch.cat([WEIGHT, x], 0)],
-    "stack": [lambda x, y: torch.stack([x, y], 1), lambda x, y: torch.stack([x, y], -1)],
+    "stack": [
+        lambda x, y: torch.stack([x, y], 1),
+        lambda x, y: torch.stack([x, y], -1),
+        lambda flat: torch.stack([flat.unsqueeze(0), flat.unsqueeze(0) * 2], 1),
+        lambda flat: torch.stack([flat.unsqueeze(0), flat.unsqueeze(0) * 2], -1),
+    ],
     "expand_as": [lambda vector, x: vector.expand_as(x)],
-    "new_zeros": [lambda vector: vector.new_zeros(4) + vector],
+    "mod": [lambda columns: columns % torch.tensor(3)],
+    "minimum": [lambda columns: torch.minimum(columns, torch.tensor(2))],
+    "logical_not": [lambda mask: mask.logical_not()],
+    "pad": [lambda cube: functional.pad(cube, (2, 0, 0, 1)), lambda rows: functional.pad(rows, (0, 2), value=7)],
+    "flip": [lambda x: x.flip(-1), lambda x: x.flip(0)],
+    "topk": [lambda x: x.topk(2)[0], lambda x: x.topk(2)[1]],
+    "add_rows": [
+        lambda rows, x: add_rows(WEIGHT[None], rows.unsqueeze(0), x.unsqueeze(0)),
+        lambda rows, x, y: add_rows(y.unsqueeze(0), rows.unsqueeze(0), x.unsqueeze(0)),
+    ],
+    "pick_rows": [lambda x, rows: pick_rows(x.unsqueeze(0), rows.unsqueeze(0))],
     "zeros_like": [lambda x: torch.zeros_like(x), lambda rows: torch.zeros_like(rows, dtype=torch.float32)],
     "ones_like": [lambda x: torch.ones_like(x), lambda rows: torch.ones_like(rows, dtype=torch.float32)],
     "gather": [lambda x, columns: x.gather(1, columns)],
@@ -110,7 +126,7 @@ def test_every_operator_has_a_case():
 def test_an_operator_gives_torchs_result(operator, function, monkeypatch, tmp_path):
     applied, apply = [], tracing._apply
     monkeypatch.setattr(tracing, "_apply", lambda name, *rest: applied.append(name.strip("_")) or apply(name, *rest))
-    names, graph, tables = list(inspect.signature(function).parameters), Graph(), Tables()
+    names, graph, tables = list(inspect.signature(function).parameters), GraphDraft(), Tables()
     examples = inputs(3, seed=0)
     symbols = [tracing.declare(graph, name, examples[name], [None] * examples[name].dim()) for name in names]
     tracing.expose(graph, "result", function(*symbols))
@@ -129,4 +145,4 @@ def test_an_operator_gives_torchs_result(operator, function, monkeypatch, tmp_pa
 
 def test_an_operator_that_has_no_form_is_named():
     with pytest.raises(NotImplementedError, match="no ONNX form for torch's erfinv"):
-        tracing.declare(Graph(), "x", torch.zeros(1), [1]).erfinv()
+        tracing.declare(GraphDraft(), "x", torch.zeros(1), [1]).erfinv()

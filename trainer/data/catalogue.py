@@ -2,6 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from runtime.bundle.catalogue import unit_vector
 from runtime.text import label_key
 
 
@@ -27,3 +31,13 @@ def tag_numbers(items: list[str], catalogue: FactsByItem, tags: list[str]) -> li
         sorted({number[key] for key in map(label_key, catalogue.get(item, unknown).tags) if key in number})
         for item in items
     ]
+
+
+def unit_positions(items: list[str], catalogue: FactsByItem) -> NDArray[np.float32] | None:
+    """[items + 1, 3], with zeros for an item that has no position and in the last row. None if no item has one."""
+    placed = {row: at for row, item in enumerate(items) if item in catalogue and (at := catalogue[item].position)}
+    if not placed:
+        return None
+    positions = np.zeros((len(items) + 1, 3), np.float32)
+    positions[list(placed)] = list(map(unit_vector, placed.values()))
+    return positions

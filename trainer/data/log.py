@@ -58,6 +58,10 @@ class Log:
         """A row without a rating counts as liked: the user chose the item."""
         return ~(self.rating <= 0 if self.scale is None else self.rating < np.float32(self.scale.liked_from))
 
+    @property
+    def is_timed(self) -> bool:
+        return 2 * int(np.isnan(self.time_s).sum()) < len(self)
+
     def take(self, rows: NDArray[Any] | slice) -> Self:
         """Keep some rows. Users, items and conditions keep their numbers, so some may have no events left."""
         return replace(self, **{name: getattr(self, name)[rows] for name in EVENT_FIELDS})

@@ -21,7 +21,7 @@ def hold_out(rows: Rows, rng: np.random.Generator) -> tuple[Rows, Rows]:
     return rows[~held], rows[held]
 
 
-class Urn:
+class Sampler:
     """Draws indices in proportion to their weights, evenly spread so that a batch has little sampling noise."""
 
     def __init__(self, weights: NDArray[np.floating], rng: np.random.Generator) -> None:

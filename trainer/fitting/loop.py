@@ -19,12 +19,12 @@ SAVE_EVERY_S = 30.0
 
 
 @dataclass(frozen=True)
-class Plan:
+class Schedule:
     name: str
     steps: int
     learning_rate: float
     penalties: dict[str, float]  # see LazyAdam
-    checks: int = 10  # of the validation loss, over the whole plan
+    checks: int = 10  # of the validation loss, over the whole schedule
     patience: int = 4  # checks without a gain before stopping
     min_gain: float = 0.0  # how much better an earlier check must be, as a share, to be preferred to a later one
     anneal: bool = True  # lower the learning rate evenly to zero
@@ -48,6 +48,7 @@ class Loop:
     def __init__(self, rng: np.random.Generator, seed: int, *, progress: bool, snapshots: Snapshots | None) -> None:
         self._rng, self._seed, self._progress, self._snapshots = rng, seed, progress, snapshots
         self._stage = 0
+        self.step = 0  # of the stage that is running, from 1
         self._saved_at = time.monotonic()
 
     def fit(
@@ -55,44 +56,46 @@ class Loop:
         module: nn.Module,
         batch_loss: Callable[[], Tensor],
         validation_loss: Callable[[], Tensor] | None,
-        plan: Plan,
+        schedule: Schedule,
     ) -> int:
         """Leave `module` at its best on validation, and return the step at which it was."""
         self._stage += 1
-        optimiser, at, best = LazyAdam(module, plan.penalties), Position(), {}
+        optimiser, at, best = LazyAdam(module, schedule.penalties), Position(), {}
         if self._snapshots and (saved := self._snapshots.load(self._stage, next(module.parameters()).device)):
             at, best, optimiser.state = Position(**saved.position), saved.groups["best"], saved.groups["optimiser"]
             module.load_state_dict(saved.groups["module"])
-        last_step, check_every = plan.stop_after or plan.steps, max(plan.steps // plan.checks, 1)
-        name = f"{plan.name} (resumed)" if at.step else plan.name
+        last_step, check_every = schedule.stop_after or schedule.steps, max(schedule.steps // schedule.checks, 1)
+        name = f"{schedule.name} (resumed)" if at.step else schedule.name
         hidden = not (self._progress and sys.stderr.isatty())
         if self._progress and hidden:  # a log file gets a line per stage, not every redrawing of a bar
             print(f"Training: {name}", file=sys.stderr, flush=True)
         with tqdm(total=last_step, initial=at.step, desc=name, unit="step", disable=hidden) as bar:
             while not at.done:
-                at.step += 1
+                self.step = at.step = at.step + 1
                 self._reseed(at.step)
                 loss = batch_loss()
                 if not loss.isfinite():
-                    raise CarsError(f"Training the {plan.name} diverged at step {at.step}. Try another --seed.")
+                    raise CarsError(f"Training the {schedule.name} diverged at step {at.step}. Try another --seed.")
                 loss.backward()
-                optimiser.step(at.step, plan.learning_rate * (1 - (at.step - 1) / plan.steps if plan.anneal else 1))
+                optimiser.step(
+                    at.step, schedule.learning_rate * (1 - (at.step - 1) / schedule.steps if schedule.anneal else 1)
+                )
                 at.done = at.step == last_step
                 if validation_loss and (last_step - at.step) % check_every == 0:
                     self.reseed_for_validation()
                     with torch.no_grad():
                         value = float(validation_loss())
                     bar.set_postfix_str(f"validation loss {value:.4f}", refresh=False)
-                    if value <= at.best_loss + plan.min_gain * abs(at.best_loss) or not best:
+                    if value <= at.best_loss + schedule.min_gain * abs(at.best_loss) or not best:
                         at.best_loss, at.best_step = min(value, at.best_loss), at.step
                         best = {key: tensor.clone() for key, tensor in module.state_dict().items()}
-                    at.done |= at.step - at.best_step >= plan.patience * check_every
+                    at.done |= at.step - at.best_step >= schedule.patience * check_every
                 if at.done and best:
                     module.load_state_dict(best)
                 self._save(module, optimiser, best, at)
                 bar.update()
             bar.total = at.step
-        self._reseed(plan.steps + 1)
+        self._reseed(schedule.steps + 1)
         return at.best_step or at.step
 
     def reseed_for_validation(self) -> None:

@@ -14,7 +14,7 @@ SAMPLED_OUTPUTS = 32
 class AutoencoderNetwork(Network):
     """One-hot inputs make the first layer a sum of table rows. The decoder's last layer shares those rows."""
 
-    width = 48
+    width = share_width = 48
     middle_width = 32
 
     def __init__(self, shape: Shape, config: Config) -> None:
@@ -40,6 +40,9 @@ class AutoencoderNetwork(Network):
     def output(self, query: Tensor, item_share: Tensor) -> Tensor:
         output: Tensor = self.head(self.middle(query + item_share))
         return output.squeeze(-1)
+
+    def silence(self) -> None:
+        self.head.weight.data.zero_()
 
     def activate(self, output: Tensor) -> Tensor:
         return functional.elu(output + 0.5)

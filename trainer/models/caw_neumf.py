@@ -20,6 +20,7 @@ class ContextWeightedNetwork(Network):
     """A query and an item's share are both [GMF factors, share of the MLP's first layer]."""
 
     width = 16
+    share_width = width + HIDDEN
     middle_width = 32
 
     def __init__(self, shape: Shape, config: Config) -> None:
@@ -71,6 +72,10 @@ class ContextWeightedNetwork(Network):
         if not self.config.gmf:
             return fused
         return fused + (query.narrow(-1, 0, self.width) * item_share.narrow(-1, 0, self.width)).sum(-1)
+
+    def silence(self) -> None:
+        self.mlp_head.weight.data.zero_()
+        self.gmf_head.data.zero_()
 
     def activate(self, output: Tensor) -> Tensor:
         return output.sigmoid()

@@ -30,6 +30,7 @@ class Network(nn.Module, ABC):
     """A first layer that is a sum of the user's, the context's and the item's shares, then any layers at all."""
 
     width: int  # of a user's or an item's vector
+    share_width: int  # of a query, and of an item's share
     middle_width: int
     trait_width = 0
 
@@ -65,6 +66,10 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def output(self, query: Tensor, item_share: Tensor) -> Tensor:
         """The rating head before its activation. The arguments broadcast, and the last axis is dropped."""
+
+    @abstractmethod
+    def silence(self) -> None:
+        """Start the heads at zero, for a network whose output is added to a score that is already of use."""
 
     @abstractmethod
     def activate(self, output: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from trainer.contract import Shape
 from trainer.data.histories import Histories
 from trainer.data.sampling import hold_out
-from trainer.fitting.loop import Loop, Plan
+from trainer.fitting.loop import Loop, Schedule
 from trainer.fitting.svd import leading_factors
 from trainer.models.network import skipping_missing, table
 
@@ -64,6 +64,6 @@ def decompose(histories: Histories, loop: Loop, weights: Tensor, rank: int, cont
 
     training, validation = hold_out(rows, histories.rng)
     steps = int(np.clip(len(rows) // BATCH, *STEPS))
-    plan = Plan("Tucker factors", steps, 0.02, {"": PENALTY / len(rows)}, checks=10)
-    loop.fit(tucker, lambda: loss(histories.rng.choice(training, BATCH)), lambda: loss(validation), plan)
+    schedule = Schedule("Tucker factors", steps, 0.02, {"": PENALTY / len(rows)}, checks=10)
+    loop.fit(tucker, lambda: loss(histories.rng.choice(training, BATCH)), lambda: loss(validation), schedule)
     return tucker

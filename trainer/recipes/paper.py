@@ -6,10 +6,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from trainer.config import Config
-from trainer.contract import History, Items, Model, Shape, State
+from trainer.contract import History, Items, ItemTables, Model, Shape, State
 from trainer.data.histories import Histories
 from trainer.data.sampling import Rows, hold_out
-from trainer.fitting.loop import Loop, Plan
+from trainer.fitting.loop import Loop, Schedule
 from trainer.models import build_network
 from trainer.models.network import table
 from trainer.recipes.signals import from_level, to_level
@@ -45,7 +45,7 @@ class PaperModel(Model):
     def user_rows(self) -> Tensor:
         return torch.cat([self.users.weight, self.user_traits], 1)
 
-    def fold(self, history: History, own: Items, user_row: Tensor) -> State:
+    def fold(self, history: History, tables: ItemTables, user_row: Tensor) -> State:
         width, trait_width = self.network.width, self.network.trait_width
         traits = user_row.narrow(-1, width, trait_width) if trait_width else None
         return self.network.user_share(user_row.narrow(-1, 0, width), traits)
@@ -95,5 +95,5 @@ def fit_paper(model: PaperModel, histories: Histories, loop: Loop, config: Confi
         model,
         lambda: torch.add(*losses(histories.rng.choice(training, batch))),
         lambda: losses(validation)[0],
-        Plan("network", steps, LEARNING_RATE, penalties, checks=40, patience=PATIENCE, anneal=False),
+        Schedule("network", steps, LEARNING_RATE, penalties, checks=40, patience=PATIENCE, anneal=False),
     )

@@ -1,16 +1,24 @@
-"""The default recipe: a paper's network with history in the user's slot, a ranking output, and memory."""
+"""The default recipe: a paper's network gives each item a first score, and then the final one to the best of them."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from trainer.config import Config
-from trainer.contract import History, Items, Model, Shape, State
+from trainer.contract import Followers, History, Items, ItemTables, Model, Request, Shape, State
 from trainer.models import build_network
+from trainer.recipes.default.evidence import Totals
 from trainer.recipes.default.item_vectors import LEARNED_WIDTH, ItemVectors
-from trainer.recipes.default.memory import Memory, gather_evidence
+from trainer.recipes.default.nearness import nearness, sensed_pull
 from trainer.recipes.default.rating_memory import RatingMemory
+from trainer.recipes.default.rescorer import Candidates, Rescorer
 from trainer.recipes.signals import from_level, signals
+
+MOST_FOLLOWERS, FEWEST_FOLLOWERS, FOLLOWER_ENTRIES = 20, 6, 2_000_000  # for each item, and in all
+
+Sum = Callable[[Tensor], Tensor]
 
 
 class Taste(nn.Module):
@@ -26,9 +34,13 @@ class Taste(nn.Module):
         features = torch.stack([liked_share - 1, disliked_share, count.clamp(min=1).log(), uses.clamp(min=1).log()], -1)
         return (count > 0).float() * (1 - 0.7 * disliked_share) * (features @ self.weighting).exp()
 
-    def forward(self, weighted_sum: Tensor, total_weight: Tensor, items: Tensor) -> Tensor:
-        """The weights only share out a fixed length, or training would grow them to escape the vectors' penalty."""
-        return weighted_sum * (items * (items + 1) ** -0.5 / total_weight.clamp(min=1e-6))
+    def forward(self, totals: Totals, stands_for: Tensor, pooled: Sum, total: Sum) -> Tensor:
+        """Each item `stands_for` so many of the user's. `total` sums over a user's items, `pooled` their vectors.
+
+        The weights only share out a fixed length, or training would grow them to escape the vectors' penalty.
+        """
+        weights, items = self.item_weights(*totals) * stands_for, total(stands_for)
+        return pooled(weights) * (items * (items + 1) ** -0.5 / total(weights).clamp(min=1e-6))
 
 
 class DefaultModel(Model):
@@ -36,6 +48,8 @@ class DefaultModel(Model):
     rating_bias: Tensor
     rating_trust: Tensor
     sharpness: Tensor
+    follower_rows: Tensor
+    follower_strengths: Tensor
 
     def __init__(self, shape: Shape, config: Config) -> None:
         super().__init__()
@@ -45,19 +59,38 @@ class DefaultModel(Model):
         self.taste = Taste()
         self.user_slot = nn.Linear(LEARNED_WIDTH, self.network.width)
         self.ranking_head = nn.Parameter(torch.randn(self.network.middle_width, LEARNED_WIDTH) * 0.05)
-        self.memory = Memory(shape)
+        self.rescorer = Rescorer(shape, config)
+        per_item = min(max(FOLLOWER_ENTRIES // shape.items, FEWEST_FOLLOWERS), MOST_FOLLOWERS) * shape.timed
+        self.register_buffer("follower_rows", torch.full((shape.items, per_item), shape.items, dtype=torch.int32))
+        self.register_buffer("follower_strengths", torch.zeros(shape.items, per_item, 2, dtype=torch.uint8))
         self.rating_memory = RatingMemory(shape)
         self.register_buffer("sharpness", torch.ones(1))  # scales all new items' scores, to make them log odds
         self.register_buffer("rating_bias", torch.zeros(shape.items if shape.scale else 0))
         self.register_buffer("rating_trust", torch.ones(1))  # in the network's correction to the rating memory
 
+    @property
+    def longest_pause_s(self) -> float:
+        return float(self.rescorer.longest_pause_s)
+
+    def followers(self, count: int) -> Followers | None:
+        if not self.shape.timed:
+            return None
+        added, unknown = count - self.shape.items, count - 1
+        rows = torch.where(self.follower_rows == self.shape.items, unknown, self.follower_rows)
+        return Followers(
+            functional.pad(rows, (0, 0, 0, added), value=unknown),
+            functional.pad(self.follower_strengths, (0, 0, 0, 0, 0, added)),
+        )
+
     def ranking_items(self, tags: list[list[int]]) -> Items:
-        trained = self.items.forward(torch.arange(self.shape.items))
+        trained = self.items.forward(torch.arange(self.shape.items, device=self.sharpness.device))
         added = len(tags) - self.shape.items
         items = Items(functional.pad(trained.vector, (0, 0, 0, added)), functional.pad(trained.bias, (0, added)))
         if self.shape.tags:
-            flat = torch.tensor([tag for some in tags for tag in some], dtype=torch.int64)
-            items = self.items.tagged(items, flat, torch.tensor([len(some) for some in tags]))
+            flat, counts = [tag for some in tags for tag in some], [len(some) for some in tags]
+            items = self.items.tagged(
+                items, *(items.bias.new_tensor(each, dtype=torch.int64) for each in (flat, counts))
+            )
         return self.sharpened(items)
 
     def sharpened(self, items: Items) -> Items:
@@ -81,13 +114,17 @@ class DefaultModel(Model):
             **self.network.user_share(self.user_vector(taste), traits),
         }
 
-    def fold(self, history: History, own: Items, user_row: Tensor) -> State:
-        event = signals(history.ratings, history.uses, self.shape.scale)
-        totals = (history.per_item(values) for values in (event.present, event.liked, event.disliked, event.uses))
-        weights = self.taste.item_weights(*totals)
-        summed = (weights.unsqueeze(1) @ own.vector).squeeze(1)
-        taste = self.taste(summed, weights.sum(-1, keepdim=True), (weights > 0).float().sum(-1, keepdim=True))
-        return self.user_state(taste, self.network.traits(history) if self.network.trait_width else None)
+    def fold(self, history: History, tables: ItemTables, user_row: Tensor) -> State:
+        own = tables.at(torch.minimum(history.items, torch.tensor(tables.unknown)))
+        totals = Totals.of(history, signals(history.ratings, history.uses, self.shape.scale))
+        taste = self.taste.forward(
+            totals,
+            (totals.events > 0).float(),
+            lambda weights: (weights.unsqueeze(1) @ own.vector).squeeze(1),
+            lambda values: values.sum(-1, keepdim=True),
+        )
+        traits = self.network.traits(history) if self.network.trait_width else None
+        return self.user_state(taste, traits) | ({} if traits is None else {"traits": traits})
 
     def query(self, state: State, conditions: Tensor) -> Tensor:
         middle = self.network.middle(self.network.query(state, conditions))
@@ -101,16 +138,30 @@ class DefaultModel(Model):
             return (items.vector @ query.unsqueeze(-1)).squeeze(-1) + items.bias
         return functional.linear(query, items.vector, items.bias)
 
-    def fold_memory(self, history: History, own: Items, state: State) -> State:
-        memory, trust = self.memory.fold(gather_evidence(history, own, state["taste"], self.shape)), self.memory.trust()
-        return memory | {
-            "own_vectors": own.vector.squeeze(0) * trust,
-            "standing": memory["standing"] + own.bias * trust,
-        }
+    def fold_memory(self, history: History, tables: ItemTables, state: State) -> State:
+        evidence = self.rescorer.evidence(history, tables, state["taste"])
+        memory = self.rescorer.fold(evidence, state["taste"], state.get("traits"))
+        return memory | {"listed_rows": torch.minimum(evidence.listed, torch.tensor(tables.unknown))}
 
-    def remember(self, memory: State, conditions: Tensor, query: Tensor) -> Tensor:
-        remembered = memory["standing"] + self.memory.situated(memory, conditions)
-        return self.score(query, Items(memory["own_vectors"], remembered))
+    def shortlist_bonus(self, state: State, request: Request, positions: Tensor, weight: float) -> Tensor:
+        return nearness(state["origin"], request, positions) * (sensed_pull(request) + weight)
+
+    def rescore(self, state: State, request: Request, query: Tensor, tables: ItemTables, rows: Tensor) -> Tensor:
+        every_row = torch.cat([state["listed_rows"], rows], -1)
+        vectors, figures = self.first_figures(state["origin"], request, query, tables, every_row)
+        scores = self.rescorer.forward(state, request, Candidates(vectors, figures, rows.float() * 0))
+        return scores if tables.positions is None else scores + sensed_pull(request) * figures.select(-1, -1)
+
+    def first_figures(
+        self, origin: Tensor, request: Request, query: Tensor, tables: ItemTables, rows: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The `vectors` and `figures` of Candidates."""
+        items = tables.at(rows)
+        if tables.positions is None:
+            near = items.bias * 0
+        else:
+            near = nearness(origin, request, tables.positions[rows].transpose(1, 2))
+        return items.vector.narrow(-1, 0, LEARNED_WIDTH), torch.stack([self.score(query, items), items.bias, near], -1)
 
     def correction(self, network_query: Tensor, item_share: Tensor) -> Tensor:
         """The network's rating output, as a correction in levels."""

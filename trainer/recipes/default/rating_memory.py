@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trainer.contract import History, Shape
-from trainer.recipes.default.memory import matches
 from trainer.recipes.signals import signals
 
 HIDDEN = 12
@@ -92,7 +91,7 @@ class RatingMemory(nn.Module):
             weights = functional.softplus(3 * (self.sharpness + self.common_sharpness) + 1)
             effects = of_conditions * self._per_condition(history, beyond_items(residual), event.rated, condition_prior)
             past, present = in_context(effects, weights[0] / max(self.shape.dimensions, 2))
-            similarity = (weights[1:] @ (matches(history.conditions, conditions) - 1)).exp()
+            similarity = (weights[1:] @ ((history.conditions == conditions.unsqueeze(-1)).float() - 1)).exp()
             near, alike = (event.rated * similarity.select(1, kernel) for kernel in range(2))
             residual = residual - past
             general = general + present + of_situation * _mean(beyond_items(residual), alike, situation_prior)

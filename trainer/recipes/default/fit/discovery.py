@@ -11,7 +11,8 @@ from torch.nn import functional
 
 from trainer.contract import Items, State
 from trainer.data.histories import Histories
-from trainer.data.sampling import Rows, Urn, drop_dimensions, ragged_range
+from trainer.data.sampling import Rows, Sampler, drop_dimensions, ragged_range
+from trainer.recipes.default.evidence import Totals
 from trainer.recipes.default.model import DefaultModel
 from trainer.recipes.signals import signals
 
@@ -75,9 +76,9 @@ class Discovery:
         self.pair_weight = histories.pair_events**REPEAT_POWER
         self.pair_weight /= self.pair_weight.mean()
         self.event_weight = (self.pair_weight / histories.pair_events)[histories.event_pair]
-        self.targets = Urn(self.event_weight * visible[histories.event_pair], rng)
+        self.targets = Sampler(self.event_weight * visible[histories.event_pair], rng)
         self.item_users = np.bincount(histories.pair_item, self.pair_merit * self.pair_weight, len(log.items))
-        self.negatives = Urn((self.item_users + 0.5) ** 0.75, rng)
+        self.negatives = Sampler((self.item_users + 0.5) ** 0.75, rng)
         self.traits = histories.for_every_user(model.network.traits, model.network.trait_width)
 
     def log_popularity(self) -> Tensor:
@@ -131,10 +132,14 @@ class Discovery:
             conditions,
             log.user[events],
         )
-        weights = model.taste.item_weights(*totals) * multiple
-        summed = functional.embedding_bag(own_at, rows.vector, starts, mode="sum", per_sample_weights=weights)
-        sums = weights.new_zeros(len(events), 2).index_add(0, owners, torch.stack([weights, multiple], 1))
-        taste = model.taste(summed, *sums.split(1, 1))
+        taste = model.taste.forward(
+            Totals(*totals),
+            multiple,
+            lambda weights: functional.embedding_bag(
+                own_at, rows.vector, starts, mode="sum", per_sample_weights=weights
+            ),
+            lambda values: values.new_zeros(len(events)).index_add(0, owners, values)[:, None],
+        )
         state = model.user_state(taste, self.traits[users] if model.network.trait_width else None)
         query = model.query(state, situation)
 

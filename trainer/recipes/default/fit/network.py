@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from trainer.data.sampling import Rows
-from trainer.fitting.loop import Loop, Plan
+from trainer.fitting.loop import Loop, Schedule
 from trainer.recipes.default.fit.discovery import Contest, Discovery
 
 PASSES, MIN_STEPS = 4, 90
@@ -32,13 +32,14 @@ class NetworkFit:
 
     def __init__(self, discovery: Discovery, loop: Loop, residuals: NDArray[np.float32] | None) -> None:
         self.discovery, self.loop, self.residuals = discovery, loop, residuals
+        self.model, self.histories = discovery.model, discovery.histories
 
-    def run(self, penalty_scale: float, held_out: Rows | None = None, stop_after: int | None = None) -> int:
-        """Return the step at which the model was best on `held_out`."""
-        model, pairs = self.discovery.model, len(self.discovery.histories.pair_item)
+    def run(self, penalty_scale: float, held_out: Rows | None = None, stop_at: float = 1.0) -> float:
+        """Return the share of the steps at which the model was best on `held_out`. Without it, stop at `stop_at`."""
+        model, pairs = self.model, len(self.histories.pair_item)
         model.items.popularity[:] = self.discovery.log_popularity()
         batch = self.discovery.effort.batch
-        plan = Plan(
+        schedule = Schedule(
             "network, on all the data" if held_out is None else f"network, at {penalty_scale:.0%} of the penalties",
             max(int(PASSES * pairs / batch), int(MIN_STEPS * penalty_scale**-0.4)),
             self.discovery.effort.learning_rate,
@@ -48,8 +49,9 @@ class NetworkFit:
             min_gain=0.06,
         )
         if held_out is None:
-            return self.loop.fit(model, lambda: self._loss(batch), None, replace(plan, stop_after=stop_after))
-        return self.loop.fit(model, lambda: self._loss(batch), lambda: -self._quality(held_out).mean(), plan)
+            schedule = replace(schedule, stop_after=max(round(stop_at * schedule.steps), 1))
+        validation_loss = None if held_out is None else lambda: -self._quality(held_out).mean()
+        return self.loop.fit(model, lambda: self._loss(batch), validation_loss, schedule) / schedule.steps
 
     @torch.no_grad()
     def quality(self, held_out: Rows) -> Tensor:
@@ -73,7 +75,7 @@ class NetworkFit:
         """
         discovery = self.discovery
         contest = discovery.contest(held_out)
-        (weight,) = discovery.histories.tensors(discovery.event_weight[held_out] * discovery.merit[held_out])
+        (weight,) = self.histories.tensors(discovery.event_weight[held_out] * discovery.merit[held_out])
         margins, order = functional.pad(contest.margins, (0, 1)).sort(1, descending=True)  # the target joins its rivals
         log_stands_for = functional.pad(contest.log_stands_for, (0, 1))[order]
         reciprocal_rank = 1 / (1 + log_stands_for.exp().cumsum(1))
@@ -86,14 +88,14 @@ class NetworkFit:
 
     def _quality(self, events: Rows) -> Tensor:
         discovery = self.discovery
-        (weight,) = discovery.histories.tensors(discovery.event_weight[events] * discovery.merit[events])
+        (weight,) = self.histories.tensors(discovery.event_weight[events] * discovery.merit[events])
         known, new = (discovery.contest(events, newcomers=share).reciprocal_rank() for share in (0, 1))
         return (known + NEWCOMER_WEIGHT * new) * weight
 
     def _loss(self, batch: int) -> Tensor:
         events = self.discovery.targets.draw(batch)
         contest = self.discovery.contest(events, newcomers=NEWCOMER_SHARE, noisy=True)
-        (merit,) = self.discovery.histories.tensors(self.discovery.merit[events])
+        (merit,) = self.histories.tensors(self.discovery.merit[events])
         loss = (contest.softmax_loss() * merit).mean()
         if self.residuals is None:
             return loss
@@ -102,7 +104,7 @@ class NetworkFit:
 
     def _ratings(self, events: Rows, contest: Contest) -> Ratings:
         assert self.residuals is not None
-        model, histories, log = self.discovery.model, self.discovery.histories, self.discovery.histories.log
+        model, histories, log = self.model, self.histories, self.histories.log
         users, items, wanted = histories.tensors(log.user[events], log.item[events], self.residuals[events])
         query = model.network.query(contest.state, contest.conditions)
         correction = model.correction(query, model.network.item_share(model.network.items(items))) * ~wanted.isnan()

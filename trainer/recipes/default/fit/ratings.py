@@ -7,7 +7,7 @@ from torch import Tensor
 
 from trainer.data.histories import Histories
 from trainer.data.sampling import Rows
-from trainer.fitting.loop import Loop, Plan
+from trainer.fitting.loop import Loop, Schedule
 from trainer.recipes.default.model import DefaultModel
 from trainer.recipes.signals import to_level
 
@@ -31,7 +31,7 @@ def fit_rating_memory(model: DefaultModel, histories: Histories, loop: Loop) -> 
 
     def errors(events: Rows) -> tuple[Tensor, Tensor]:
         """With and without the user's other ratings of the item."""
-        history = histories.history(log.user[events], events, WINDOW_EVENTS)
+        history = histories.history(histories.around(events, WINDOW_EVENTS))
         conditions, items, item_bias, level = histories.tensors(
             log.conditions[events], log.item[events, None], bias_without_event[events, None], levels[events, None]
         )
@@ -39,8 +39,10 @@ def fit_rating_memory(model: DefaultModel, histories: Histories, loop: Loop) -> 
         estimate = memory.forward(history, own_bias, conditions, items, item_bias)
         return level - (estimate.general + estimate.own).clamp(-1, 1), level - estimate.general
 
-    plan = Plan("rating memory", STEPS, LEARNING_RATE, {name: value / len(rows) for name, value in PENALTIES.items()})
-    loop.fit(memory, lambda: 4 * errors(histories.rng.choice(rows, BATCH))[0].square().mean(), None, plan)
+    schedule = Schedule(
+        "rating memory", STEPS, LEARNING_RATE, {name: value / len(rows) for name, value in PENALTIES.items()}
+    )
+    loop.fit(memory, lambda: 4 * errors(histories.rng.choice(rows, BATCH))[0].square().mean(), None, schedule)
     residuals = np.zeros(len(log), np.float32)
     with torch.no_grad():
         for events in histories.batches(log.user, WINDOW_EVENTS):

@@ -1,109 +1,89 @@
-"""Trains the default recipe: the rating memory, then the network, then the ranking memory.
+"""Trains the default recipe: the rating memory, then the first score, then the final one.
 
-A validation split of user-item pairs settles when to stop, the strength of the penalties and of the closed-form
-blocks, and the trust in the network's ratings. A small split is noisy, so a default yields only to a clear gain.
+With times, the final score learns from events that the first score and the followers have not seen, as on a device.
 """
 
-from copy import deepcopy
-from functools import cache
-from typing import NamedTuple
-
 import numpy as np
+import torch
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
 from torch import Tensor
 
-from trainer.contract import State
+from runtime.context.clock import DAY_S
+from trainer.contract import ItemTables
 from trainer.data.histories import Histories
-from trainer.data.sampling import Rows, hold_out
 from trainer.fitting.loop import Loop
-from trainer.recipes.default.fit.context_lift import context_lift
-from trainer.recipes.default.fit.discovery import Discovery
-from trainer.recipes.default.fit.memory import fit_memory
-from trainer.recipes.default.fit.network import NetworkFit
+from trainer.recipes.default.fit.episodes import Episodes
+from trainer.recipes.default.fit.first_score import FirstScore
+from trainer.recipes.default.fit.followers import count_followers
 from trainer.recipes.default.fit.ratings import fit_rating_memory
-from trainer.recipes.default.fit.spectral import spectral_vectors
-from trainer.recipes.default.item_vectors import ClosedForm
+from trainer.recipes.default.fit.rescorer import MOST_EPISODES, fit_rescorer
+from trainer.recipes.default.item_vectors import LEARNED_WIDTH
 from trainer.recipes.default.model import DefaultModel
 
-PENALTY_SCALES = (1, 0.25, 0.05)
-OTHER_BLOCK_SCALES = (0, 0.4, 2)
-CLEAR_GAIN_ERRORS, CLEAR_GAIN_SHARE = 2.0, 0.01
-MIN_PAIRS_TO_SEARCH = 30
-VALIDATION_EVENTS = 3_000
-REFIT_SHARE = 0.03  # a validation split larger than this is too much data to leave out of the final model
-
-Scales = tuple[float, float]
+MOST_LATER, LEAST_TAIL = 0.5, 0.2  # as shares of the log, and of one user's events
+USUAL_PAUSES, LONGEST_PAUSE_S = 0.995, (3 * DAY_S, 120 * DAY_S)
 
 
-class Candidate(NamedTuple):
-    penalty_scale: float
-    block_scales: Scales
-    best_step: int
-    quality: Tensor  # of each validation event
-    weights: State
-
-
-def fit_default(model: DefaultModel, histories: Histories, loop: Loop, item_tags: csr_matrix) -> None:
+def fit_default(
+    model: DefaultModel, histories: Histories, loop: Loop, item_tags: list[list[int]], positions: Tensor | None
+) -> None:
+    """`item_tags` has an entry per item. `positions` has the unknown item's row too."""
     model.network.prepare(histories, loop)
     residuals = fit_rating_memory(model, histories, loop) if histories.log.scale else None
-    pairs = len(histories.pair_item)
-    training, validation = hold_out(np.arange(pairs), histories.rng)
-    visible = np.zeros(pairs, bool)
-    visible[training] = True
-    held_out = histories.rng.permutation(np.flatnonzero(np.isin(histories.event_pair, validation)))[:VALIDATION_EVENTS]
+    first_score = FirstScore(model, loop, item_tags)
 
-    start = deepcopy(model.state_dict())
-    fit = NetworkFit(Discovery(model, histories, item_tags, visible), loop, residuals)
-    chosen = _search(fit, start, held_out)
-    model.load_state_dict(chosen.weights)
-    trust, sharpness = fit.rating_trust(held_out), fit.sharpness(held_out)
-    if pairs - len(training) > REFIT_SHARE * pairs:
-        model.load_state_dict(start)
-        fit = NetworkFit(Discovery(model, histories, item_tags, np.ones(pairs, bool)), loop, residuals)
-        fit.run(chosen.penalty_scale, stop_after=chosen.best_step)
-        model.items.adopt(_closed_form(fit.discovery).scaled(*chosen.block_scales))
-    model.rating_trust[:], model.sharpness[:] = trust, sharpness
-    del start, chosen
-    fit_memory(fit.discovery, loop)
+    @torch.no_grad()
+    def tables() -> ItemTables:
+        return ItemTables.of(model, model.ranking_items([*item_tags, []]), positions)
 
+    if not model.shape.timed:
+        first_score.refit(histories, residuals, first_score.search(histories, residuals))
+        fit_rescorer(Episodes(model, histories, tables()), np.arange(len(histories.log)), loop)
+        return
 
-def _closed_form(discovery: Discovery) -> ClosedForm:
-    return ClosedForm(spectral_vectors(discovery), *context_lift(discovery))
-
-
-def _search(fit: NetworkFit, start: State, held_out: Rows) -> Candidate:
-    """Lighten the penalties for as long as that helps. On a large log they hardly matter, and a second run is dear."""
-    model, pair_of = fit.discovery.model, fit.discovery.histories.event_pair[held_out]
-    blocks = _closed_form(fit.discovery)
-
-    @cache
-    def quality(scales: Scales) -> Tensor:
-        model.items.adopt(blocks.scaled(*scales))
-        return fit.quality(held_out)
-
-    def best_of(default: Scales, others: list[Scales]) -> Scales:
-        better = [scales for scales in others if _clearly_better(quality(scales), quality(default), pair_of)]
-        return max(better, key=lambda scales: float(quality(scales).sum()), default=default)
-
-    best = None
-    worth_searching = not fit.discovery.is_large and len(np.unique(pair_of)) >= MIN_PAIRS_TO_SEARCH
-    for penalty_scale in PENALTY_SCALES if worth_searching else PENALTY_SCALES[:1]:
-        model.load_state_dict(start)
-        step = fit.run(penalty_scale, held_out)
-        quality.cache_clear()
-        scales = best_of((1, 1), [(other, 1) for other in OTHER_BLOCK_SCALES])
-        scales = best_of(scales, [(scales[0], other) for other in OTHER_BLOCK_SCALES])
-        if best and not _clearly_better(quality(scales), best.quality, pair_of):
-            break
-        model.items.adopt(blocks.scaled(*scales))
-        best = Candidate(penalty_scale, scales, step, quality(scales), deepcopy(model.state_dict()))
-    assert best
-    return best
+    model.rescorer.longest_pause_s.fill_(_longest_pause_s(histories))
+    is_later = later_events(histories)
+    earlier = Histories(histories.log.take(~is_later), histories.rng, histories.device)
+    settings = first_score.search(earlier, None if residuals is None else residuals[~is_later])
+    _count_followers(model, earlier)
+    tables_before, met = tables(), histories.tensors(np.unique(earlier.pair_item))[0]
+    del earlier
+    fit_rescorer(Episodes(model, histories, tables_before), np.flatnonzero(is_later), loop)
+    _count_followers(model, histories)
+    if first_score.refit(histories, residuals, settings):
+        _realign(model, tables_before.at(met).vector, tables().at(met).vector)
 
 
-def _clearly_better(quality: Tensor, than: Tensor, pair_of: NDArray[np.integer]) -> bool:
-    """The events of one pair rise and fall together, so the pairs are the sample."""
-    gains = np.bincount(np.unique(pair_of, return_inverse=True)[1], (quality - than).cpu().numpy())
-    noise = gains.std() * len(gains) ** 0.5
-    return bool(gains.sum() > max(CLEAR_GAIN_ERRORS * noise, CLEAR_GAIN_SHARE * float(than.sum())))
+def later_events(histories: Histories) -> NDArray[np.bool_]:
+    """Half are the whole of some users, who stand for new installs. The others are the latest of some more."""
+    counts, user = histories.event_counts, histories.log.user
+    wanted = min(MOST_EPISODES, MOST_LATER * len(user))
+    order = histories.rng.permutation(len(counts))
+    is_whole = np.cumsum(counts[order]) <= wanted / 2
+    whole, others = order[is_whole], order[~is_whole]
+    wanted -= counts[whole].sum()
+    tails = np.floor(counts[others] * max(wanted / counts[others].sum(), LEAST_TAIL))
+    later_counts = np.zeros(len(counts))
+    later_counts[whole], later_counts[others] = counts[whole], tails * (np.cumsum(tails) - tails < wanted)
+    is_later: NDArray[np.bool_] = histories.earlier_events >= (counts - later_counts)[user]
+    return is_later
+
+
+def _longest_pause_s(histories: Histories) -> float:
+    pauses_s = histories.gaps_s[histories.gaps_s > 0]
+    return float(np.clip(np.quantile(pauses_s, USUAL_PAUSES) if len(pauses_s) else 0, *LONGEST_PAUSE_S))
+
+
+def _count_followers(model: DefaultModel, histories: Histories) -> None:
+    model.follower_rows[:], model.follower_strengths[:] = count_followers(histories, model.follower_rows.shape[1])
+
+
+@torch.no_grad()
+def _realign(model: DefaultModel, before: Tensor, after: Tensor) -> None:
+    """Training again turns the item vectors, so the slots that read them turn with them."""
+    before, after = (vectors[:, :LEARNED_WIDTH].double() for vectors in (before, after))
+    squares = after.T @ after
+    ridge = (1e-3 * squares.trace() / LEARNED_WIDTH + 1e-9) * torch.eye(LEARNED_WIDTH, device=after.device)
+    turn = torch.linalg.solve(squares + ridge, after.T @ before).float()
+    for slot in (model.rescorer.item_slot, model.rescorer.taste_slot):
+        slot[:] = turn @ slot

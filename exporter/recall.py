@@ -1,0 +1,66 @@
+"""Where a shortlist ranks the items that belong in the final top 10."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from exporter.queries import Requests, varied
+from exporter.scan_table import ScanTable
+from runtime.bundle.plan import TOP
+from trainer.contract import Request, State
+from trainer.scoring import Scorer
+
+TIE = 1e-4
+DEPTH = 1_024  # items below this place by their first score are taken to have no chance
+NEARNESS_WEIGHTS = (0.0, 0.3, 0.6, 1.0, 1.5, 2.2)
+
+
+class Ranks(NamedTuple):
+    """[requests, TOP]. A listed item needs no shortlist, so it has rank 0."""
+
+    plain: Tensor
+    new_only: Tensor
+    rows: Tensor  # of the best new items, in the bundle's order
+    needs_scan: Tensor  # whether each of those is not listed
+    queries: Tensor
+    nearness: float  # the weight under which the ranks are best
+
+
+def shortlist_ranks(scorer: Scorer, requests: Requests, table: ScanTable, order: Tensor, with_positions: bool) -> Ranks:
+    weights = NEARNESS_WEIGHTS if scorer.tables.positions is not None and scorer.model.has_memory else (0.0,)
+    batches = [
+        _of_batch(scorer, *batch, table, order.argsort(), weights)
+        for batch in varied(scorer, requests, with_positions=with_positions)
+    ]
+    ranks, rows, needs_scan, queries = (torch.cat(parts) for parts in zip(*batches, strict=True))
+    best = int(ranks.float().sqrt().sum((0, 2)).argmin())
+    return Ranks(ranks[:, best, :TOP], ranks[:, best, TOP:], rows, needs_scan, queries, weights[best])
+
+
+def _of_batch(
+    scorer: Scorer,
+    state: State,
+    request: Request,
+    own: list[Tensor],
+    table: ScanTable,
+    row_of: Tensor,
+    weights: tuple[float, ...],
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    queries, scores = scorer.model.query(state, request.conditions), scorer.final_scores(state, request, DEPTH)
+    plain = scores.topk(TOP).indices
+    approximate = functional.pad(table.scores(queries)[:, row_of], (0, 1))
+    if scorer.model.has_memory:
+        approximate.scatter_(1, state["listed"], -torch.inf)
+    for place, items in enumerate(own):
+        scores[place, items] = -torch.inf
+    wanted = torch.cat([plain, scores.topk(TOP).indices], 1)
+    needs_scan = approximate.gather(1, wanted).isfinite()
+
+    def ranks(weight: float) -> Tensor:
+        shortlisted = approximate[:, :-1] + scorer.shortlist_bonus(state, request, weight)
+        leaders = shortlisted.topk(min(len(row_of), DEPTH)).values
+        return torch.searchsorted(-leaders, -shortlisted.gather(1, wanted) - TIE) * needs_scan
+
+    return torch.stack(list(map(ranks, weights)), 1), row_of[wanted[:, TOP:]], needs_scan[:, TOP:], queries

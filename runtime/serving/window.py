@@ -1,0 +1,107 @@
+"""A user's latest events in a bundle's own numbers."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from runtime.bundle.opened import Bundle
+from runtime.bundle.timing import week_slot
+from runtime.personal.events import FEEDBACK, Event
+
+Rows = NDArray[np.int64]
+
+# The lines of a Window's table. A line for each dimension's conditions follows them.
+ROW, RATING, USES, TOLD, TIME_S, WEEK_SLOT, CONDITIONS = range(7)
+
+
+class Window(NamedTuple):
+    """Items that the bundle lacks are *strangers*, numbered after its unknown row in the order of their IDs."""
+
+    table: NDArray[np.float64]  # a column per event, oldest first
+    strangers: tuple[str, ...] = ()
+
+    @classmethod
+    def empty(cls, bundle: Bundle) -> "Window":
+        return cls(np.zeros((CONDITIONS + len(bundle.context.dimensions), 0)))
+
+    @property
+    def rows(self) -> Rows:
+        rows: Rows = self.table[ROW].astype(np.int64)
+        return rows
+
+    def then(self, events: Sequence[Event], bundle: Bundle) -> "Window":
+        """With these events after its own, and no longer than the bundle's window."""
+        row_of, history = bundle.catalogue.row, self
+        if lacking := {event.item for event in events if row_of[event.item] < 0}.difference(self.strangers):
+            history = self._with_strangers(lacking, bundle.unknown)
+        numbers = history.numbers(bundle.unknown)
+        columns, encoded = [], {}
+        for event in events:
+            situation = id(event.labels)  # stored events of one situation share their mapping
+            if situation not in encoded:
+                encoded[situation] = bundle.context.encode(event.labels)
+            row, rating = row_of[event.item], event.rating_on(bundle.scale)
+            outcome = math.nan if rating is None else rating, max(event.uses, 1), event.kind == FEEDBACK
+            columns.append(
+                (row if row >= 0 else numbers[event.item], *outcome, *_when(event, bundle), *encoded[situation])
+            )
+        added = np.array(columns, np.float64).reshape(-1, len(self.table)).T
+        return Window(np.concatenate((history.table, added), 1)[:, -bundle.window :], history.strangers)
+
+    def numbers(self, unknown: int) -> dict[str, int]:
+        """Stranger -> its number."""
+        return {item: number for number, item in enumerate(self.strangers, unknown + 1)}
+
+    def take(self, events: Any) -> "Window":
+        return Window(self.table[:, events], self.strangers)
+
+    def feed(self, bundle: Bundle) -> dict[str, Any]:
+        """The graphs' history inputs. An empty history is one event with no uses."""
+        table = self.table
+        if self.strangers and not bundle.ranks_strangers:
+            table = table[:, table[ROW] < bundle.unknown]
+        if not table.shape[1]:
+            table = np.zeros((len(table), 1))
+        rows = table[ROW : ROW + 1].astype(np.int64)
+        own = _distinct(rows[0])
+        ratings, uses, told = table[RATING : TOLD + 1, None].astype(np.float32)
+        inputs = {
+            "own_items": own[None],
+            "slots": own.searchsorted(rows),
+            "event_conditions": table[None, CONDITIONS:].astype(np.int32, order="C"),
+            "ratings": ratings,
+            "uses": uses,
+            "told": told,
+        }
+        if bundle.is_timed:
+            gaps_s = np.empty_like(uses)
+            gaps_s[0, 0], gaps_s[0, 1:] = np.nan, table[TIME_S, 1:] - table[TIME_S, :-1]
+            inputs["gaps_s"], inputs["week_slots"] = gaps_s, table[WEEK_SLOT : WEEK_SLOT + 1].astype(np.int64)
+        return inputs
+
+    def _with_strangers(self, added: set[str], unknown: int) -> "Window":
+        table = self.table.copy()
+        events = np.flatnonzero(table[ROW] > unknown)
+        items = [self.strangers[place] for place in (self.rows[events] - unknown - 1).tolist()]
+        history = Window(table, tuple(sorted(added.union(items))))
+        table[ROW, events] = list(map(history.numbers(unknown).__getitem__, items))
+        return history
+
+
+def _when(event: Event, bundle: Bundle) -> tuple[float, float]:
+    if event.time_s is None:
+        return math.nan, 0
+    offset_s = bundle.context.offset_s(event.time_s) if event.offset_s is None else event.offset_s
+    return event.time_s, week_slot(event.time_s + offset_s)
+
+
+def _distinct(rows: Rows) -> Rows:
+    """np.unique takes several times as long on a short history."""
+    rising = np.sort(rows)
+    is_first = np.empty(len(rising), bool)
+    is_first[0] = True
+    np.not_equal(rising[1:], rising[:-1], is_first[1:])
+    return rising[is_first]

@@ -1,0 +1,79 @@
+"""Fits the rescorer to pick the chosen item out of each episode."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from trainer.data.sampling import Rows, Sampler
+from trainer.fitting.loop import Loop, Schedule
+from trainer.recipes.default.fit.episodes import Episode, Episodes
+from trainer.recipes.default.fit.moments import Moments
+from trainer.recipes.default.item_vectors import LEARNED_WIDTH
+from trainer.recipes.default.rescorer import Candidates
+
+BATCH, BANDS = 64, 2
+FEWEST_EPISODES, MOST_EPISODES, MOST_UNTIMED_EPISODES = 4_096, 28_672, 8_192
+PASSES, MIN_STEPS = 3, 300
+LEARNING_RATE = 0.02
+USER_DAMPING = 0.3  # without times, an event of a user with n is drawn in proportion to n to minus this power
+# L2, against the loss summed over the events, or for the taste over the users.
+PENALTIES = {"": 0.5, "heads": 0.2, "linear": 0.1, "item_slot": 50.0, "network.conditions": 20.0}
+TASTE_PENALTY = 1.0
+ANCHORING = 0.5
+
+
+def fit_rescorer(episodes: Episodes, events: Rows, loop: Loop) -> None:
+    histories, rescorer, tables = episodes.histories, episodes.model.rescorer, episodes.tables
+    log, rng, is_timed = histories.log, histories.rng, rescorer.shape.timed
+    events = events[log.liked[events]]
+    if not len(events):
+        return
+    count = int(np.clip(len(events), FEWEST_EPISODES, MOST_EPISODES if is_timed else MOST_UNTIMED_EPISODES))
+    band = count // (BATCH * BANDS)
+    weights = np.bincount(log.user[events])[log.user[events]] ** (0.0 if is_timed else -USER_DAMPING)
+    events = events[Sampler(weights, rng).draw(band * BATCH * BANDS)]
+
+    moments = Moments(histories, float(rescorer.longest_pause_s))
+    lengths = moments.lengths(events)
+    by_length = np.argsort(lengths, kind="stable").reshape(-1, BATCH)  # so that little is padding
+    batches = [episodes.of(*moments.before(events[some], lengths[some]), events[some]) for some in by_length]
+    with torch.no_grad():
+        vectors = tables.at(torch.arange(tables.unknown + 1, device=histories.device)).vector[:, :LEARNED_WIDTH].clone()
+
+    def loss(episode: Episode) -> Tensor:
+        listed = episode.evidence.listed.shape[1]
+        candidates = Candidates(
+            vectors[episode.rows], episode.figures, torch.zeros_like(episode.log_weights[:, listed:])
+        )
+        state = rescorer.fold(episode.evidence, episode.taste, episode.traits)
+        scores = rescorer.forward(state, episode.request, candidates)
+        if is_timed:
+            return functional.cross_entropy(scores + episode.log_weights, episode.target)
+        return _anchored_loss(scores, episode)
+
+    steps = max(PASSES * band, MIN_STEPS)
+    turns = np.concatenate(
+        [rng.permuted(np.arange(len(batches)).reshape(BANDS, band), axis=1).T for _ in range(steps // band + 1)]
+    )
+
+    def batch_loss() -> Tensor:
+        """One batch from each band of history lengths."""
+        return torch.stack([loss(batches[each]) for each in turns[loop.step - 1]]).mean()
+
+    penalties = {name: value / len(np.unique(events)) for name, value in PENALTIES.items()}
+    penalties["taste_slot"] = TASTE_PENALTY / len(np.unique(log.user[events]))
+    loop.fit(rescorer, batch_loss, None, Schedule("final score", steps, LEARNING_RATE, penalties))
+
+
+def _anchored_loss(scores: Tensor, episode: Episode) -> Tensor:
+    """Without times, the first score was trained on these very events, so they cannot teach an order of new items.
+
+    All new items count as one choice, and their scores are held near the first ones.
+    """
+    listed = episode.evidence.listed.shape[1]
+    first = episode.figures[:, listed:, 0]
+    new = (first + episode.log_weights[:, listed:]).logsumexp(1, keepdim=True).clamp(min=-10)
+    choices = torch.cat([(scores + episode.log_weights)[:, :listed], new], 1)
+    drift = (scores[:, listed:] - first).square().mean()
+    return functional.cross_entropy(choices, episode.target) + ANCHORING * drift

@@ -1,0 +1,152 @@
+"""Weighted counts of each own item's events. Each head weighs an event by how like the present its moment was."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from runtime.context.clock import DAY_S
+from trainer.contract import History, Request, Shape, State
+from trainer.recipes.default.timeline import Timeline, log_pause, week_table
+from trainer.recipes.signals import signals
+from trainer.row_sums import add_rows
+
+COMPARED_EVENTS = 512  # only the latest events are compared with the present, to bound a call's cost
+GAIN = 8.0  # an event that is just like the present counts as this many
+
+
+class Head(NamedTuple):
+    """Where a head starts. An event's log weight falls by each figure times how unlike the present it is in that."""
+
+    context: float = 0.01  # for each dimension that differs
+    days: float = 0.002  # for each day of its age
+    events: float = 0.0005  # for each event since
+    hour: float = 0.01  # times 1 − the cosine of the time of day between them
+    half_day: float = 0.01
+    week: float = 0.01
+    weekend: float = 0.01
+    pause: float = 0.003  # times the square of the log ratio of the pauses before them
+    previous: float = 0.02  # if it did not follow the item that is now the last
+    before_previous: float = 0.02
+
+
+UNTIMED_HEADS = (Head(context=0.3), Head(context=1.0), Head(context=2.5))
+TIMED_HEADS = (
+    Head(days=0.03),
+    Head(days=0.5),
+    Head(days=40),
+    Head(events=0.3),
+    Head(events=0.02),
+    Head(hour=4, half_day=1, days=0.01),
+    Head(hour=15, weekend=1.5, days=0.08),
+    Head(hour=3, week=4),
+    Head(previous=6),
+    Head(previous=6, events=0.03, pause=0.1),
+    Head(previous=4, before_previous=4),
+    Head(pause=0.5, events=0.003),
+    Head(context=0.7, days=0.02),
+)
+TIME_SENSES = Head._fields[1:]
+
+
+class Events(NamedTuple):
+    """The latest COMPARED_EVENTS, as the heads read them. No parameter has been applied."""
+
+    slots: Tensor  # [B, E]
+    conditions: Tensor  # [B, E, D]
+    outcomes: Tensor  # [B, E, 4]: level, not liked, log uses, and whether it is to be passed over
+    times: Tensor  # [B, E, terms], to be multiplied by the present's
+
+
+class Heads(nn.Module):
+    week: Tensor
+    start: Tensor
+    terms: Tensor
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.shape = shape
+        heads = TIMED_HEADS if shape.timed else UNTIMED_HEADS
+        self.count = len(heads)
+        self.register_buffer("start", torch.tensor(heads).T, persistent=False)
+        self.register_buffer("week", week_table(), persistent=False)
+        self.register_buffer("terms", _terms(), persistent=False)
+        # All are changes to the start, so that the penalty pulls a small log's heads back to it.
+        self.dimensions = nn.Parameter(torch.zeros(shape.dimensions, self.count))
+        self.senses = nn.Parameter(torch.zeros(len(TIME_SENSES), self.count))
+        self.outcomes = nn.Parameter(torch.zeros(3, self.count))
+        self.gain = nn.Parameter(torch.zeros(self.count))
+
+    def events(self, history: History, timeline: Timeline | None) -> Events:
+        event = signals(history.ratings, history.uses, self.shape.scale)
+        passed_over = 1 - event.present + event.disliked * history.told
+        outcomes = [event.level, 1 - event.liked, history.uses.clamp(min=1).log(), passed_over]
+        conditions = history.conditions[..., -COMPARED_EVENTS:].transpose(1, 2)
+        times = self._times(history, timeline) if timeline else history.uses[..., :1]
+        return Events(history.slots[..., -COMPARED_EVENTS:], conditions, _columns(outcomes), times)
+
+    def _times(self, history: History, timeline: Timeline) -> Tensor:
+        item = (history.slots.float() + 1) * timeline.present
+        earlier = functional.pad(item, (2, 0))
+        previous, before_previous = earlier[..., 1:-1], earlier[..., :-2]
+        pause = log_pause(timeline.gap_s)
+        others = [
+            (previous == item[..., -1:]).float() - 1,
+            (before_previous == previous[..., -1:]).float() - 1,
+            pause.square(),
+            pause,
+            timeline.present,
+            timeline.present,
+            timeline.age_s,
+            timeline.events_ago,
+        ]
+        return torch.cat([self.week[history.week_slots[..., -COMPARED_EVENTS:]], _columns(others)], -1)
+
+    def moment(self, request: Request) -> Tensor:
+        """[B, 1, terms], the present's side of `Events.times`."""
+        week, pause = self.week[request.week_slot], log_pause(request.pause_s).unsqueeze(-1)
+        follows_on = week[..., :1]
+        pause, pause_s = pause * follows_on, request.pause_s.unsqueeze(-1)
+        return functional.pad(torch.cat([week, *[follows_on] * 3, pause, pause.square(), pause_s], -1), (0, 2), value=1)
+
+    def fold(self, events: Events) -> State:
+        weights = torch.cat([self.outcomes, self.outcomes.new_full((1, self.count), -40)])
+        state = {"event_weights": functional.linear(events.outcomes, weights.T, 2 * self.gain + math.log(GAIN))}
+        return state | {"event_slots": events.slots, "event_conditions": events.conditions, "event_times": events.times}
+
+    def forward(self, state: State, request: Request, ones: Tensor) -> Tensor:
+        """[B, L, heads]: the log of 1 + each weighted count. `ones` has that shape."""
+        log_weights = state["event_weights"]
+        if self.shape.dimensions:
+            differs = (state["event_conditions"] == request.conditions.unsqueeze(1)).logical_not().float()
+            log_weights = log_weights + differs @ -(self.start[0] * (2 * self.dimensions).exp())
+        if self.shape.timed:
+            strengths = self.start[1:] * (2 * self.senses).exp()
+            log_weights = log_weights + (state["event_times"] * self.moment(request)) @ (self.terms @ strengths)
+        return add_rows(ones, state["event_slots"], log_weights.clamp(min=-30, max=30).exp()).log()
+
+
+def _columns(values: list[Tensor]) -> Tensor:
+    return torch.stack(values, 1)[..., -COMPARED_EVENTS:].transpose(1, 2)
+
+
+def _terms() -> Tensor:
+    """[terms, senses]: each sense of unlikeness, negated, as a sum of products of an event's term and the present's."""
+    waves = {"hour": 1, "half_day": 1, "week": 1}
+    terms: list[Mapping[str, float]] = [
+        dict.fromkeys(waves, -1) | {"weekend": -0.5},  # both times are known
+        *({sense: 1} for sense in waves for _ in ("cos", "sin")),
+        {"weekend": 0.5},
+        {"previous": 1},
+        {"before_previous": 1},
+        {"pause": -1},  # the square of a difference, multiplied out
+        {"pause": 2},
+        {"pause": -1},
+        {"days": -1 / DAY_S},  # the pause, and then the age at the last event
+        {"days": -1 / DAY_S},
+        {"events": -1},
+    ]
+    return torch.tensor([[float(term.get(sense, 0)) for sense in TIME_SENSES] for term in terms])

@@ -1,0 +1,123 @@
+"""The final score: the paper's network reads the user, the context, the candidate and its evidence."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from trainer.config import Config
+from trainer.contract import History, ItemTables, Request, Shape, State
+from trainer.models import build_network
+from trainer.recipes.default.evidence import ITEM_FIGURES, TIMED_ITEM_FIGURES, USER_FIGURES, own_evidence
+from trainer.recipes.default.following import VOTES, following, listed_followers
+from trainer.recipes.default.heads import Events, Heads
+from trainer.recipes.default.item_vectors import LEARNED_WIDTH
+from trainer.recipes.default.nearness import origin_of
+from trainer.recipes.default.timeline import WEEK_TERMS, Timeline, log_pause
+from trainer.recipes.signals import signals
+
+CANDIDATE_FIGURES = 3
+HEADS_AT_START = 1.2  # the heads' weights add up to this before training, beside 1 for the first score
+SLOT_SPREAD = 0.15
+NETWORK_GAIN = 2.0
+PREFIX = "final_"  # of the network's entries in the state, beside those of the first score's network
+
+
+class Evidence(NamedTuple):
+    """All that needs no parameter of the Rescorer, so that training works it out once."""
+
+    listed: Tensor  # [B, L]
+    figures: Tensor  # [B, L, figures]
+    offsets: Tensor  # [B, L] a demotion, or −∞ for padding
+    user: Tensor  # [B, USER_FIGURES]
+    origin: Tensor  # [B, 3] where the last item is
+    events: Events
+
+
+class Candidates(NamedTuple):
+    """The C = L + N listed items and others."""
+
+    vectors: Tensor  # [B, C, LEARNED_WIDTH]
+    figures: Tensor  # [B, C, CANDIDATE_FIGURES]: the first score, the item's bias in it, and the nearness
+    blank: Tensor  # [B, N] zeros
+
+
+class Rescorer(nn.Module):
+    start: Tensor
+    units: Tensor
+    longest_pause_s: Tensor
+
+    def __init__(self, shape: Shape, config: Config) -> None:
+        super().__init__()
+        self.shape, self.uses_network = shape, config.network
+        self.heads = Heads(shape)
+        self.network = build_network(replace(shape, scale=None), config)
+        self.network.silence()
+        heads, width = self.heads.count, self.network.share_width
+        figures = ITEM_FIGURES + shape.timed * (TIMED_ITEM_FIGURES + len(VOTES))
+        self.of_listed = heads + figures
+        start = [HEADS_AT_START / heads] * heads + [0.0] * figures + [1.0, 0.0, 0.0]
+        units = [0.5] * heads + [1.0] * figures + [0.3] * CANDIDATE_FIGURES  # each then varies by about 1
+        self.register_buffer("start", torch.tensor(start), persistent=False)
+        self.register_buffer("units", torch.tensor(units)[:, None], persistent=False)
+        self.register_buffer("longest_pause_s", torch.zeros(()))
+        self.linear = nn.Parameter(torch.zeros(len(start)))
+        self.evidence_slot = nn.Parameter(torch.randn(len(start), width) * SLOT_SPREAD)
+        self.item_slot = nn.Parameter(torch.zeros(LEARNED_WIDTH, width))
+        self.taste_slot = nn.Parameter(torch.zeros(LEARNED_WIDTH, self.network.width))
+        self.user_slot = nn.Linear(USER_FIGURES, self.network.width)
+        self.moment_slot = nn.Parameter(torch.zeros(WEEK_TERMS + 2, width))
+
+    def evidence(self, history: History, tables: ItemTables, taste: Tensor) -> Evidence:
+        unknown = torch.tensor(tables.unknown)
+        is_stranger = (history.items > unknown).float()  # it may be one that was added on the device, and has no events
+        listed = torch.where(history.per_item(history.uses) + is_stranger > 0, history.items, unknown)
+        own_rows = torch.minimum(listed, unknown)
+        timeline = Timeline.of(history, float(self.longest_pause_s)) if self.shape.timed else None
+        figures, user, demotion = own_evidence(history, tables.at(own_rows), taste, self.shape.scale, timeline)
+        last_position = user[..., :3] * 0
+        if timeline and tables.followers:
+            event_rows, added = own_rows.gather(-1, history.slots), listed_followers(tables.followers)
+            liked = signals(history.ratings, history.uses, self.shape.scale).liked
+            crowd = following(own_rows, event_rows, liked, timeline, tables.followers)
+            listed, demotion = torch.cat([listed, crowd.rows], -1), functional.pad(demotion, (0, added))
+            figures = torch.cat([functional.pad(figures, (0, 0, 0, added)), crowd.figures], -1)
+            if tables.positions is not None:
+                last_position = tables.positions[event_rows.select(-1, -1)]
+        offsets = torch.where(listed == unknown, -torch.inf, demotion * -1)
+        return Evidence(listed, figures, offsets, user, origin_of(last_position), self.heads.events(history, timeline))
+
+    def fold(self, evidence: Evidence, taste: Tensor, traits: Tensor | None) -> State:
+        vector = torch.addmm(self.user_slot(evidence.user), taste.narrow(-1, 0, LEARNED_WIDTH), self.taste_slot * 0.3)
+        ones = torch.ones_like(evidence.offsets).unsqueeze(-1) @ self.start.new_ones(1, self.heads.count)
+        return {
+            **{name: getattr(evidence, name) for name in ("listed", "figures", "offsets", "origin")},
+            **{PREFIX + name: share for name, share in self.network.user_share(vector, traits).items()},
+            **self.heads.fold(evidence.events),
+            "ones": ones,
+        }
+
+    def forward(self, state: State, request: Request, candidates: Candidates) -> Tensor:
+        """[B, C] final scores."""
+        of_listed = torch.cat([self.heads.forward(state, request, state["ones"]), state["figures"]], -1)
+        of_others = candidates.blank.unsqueeze(-1) @ self.start.new_zeros(1, self.of_listed)
+        inputs = torch.cat([torch.cat([of_listed, of_others], 1), candidates.figures, candidates.vectors], -1)
+        scores = inputs @ functional.pad(self.start + self.linear, (0, LEARNED_WIDTH))
+        scores = scores + torch.cat([state["offsets"], candidates.blank], -1)
+        if not self.uses_network:
+            return scores
+        share = inputs @ torch.cat([self.evidence_slot * self.units, self.item_slot])
+        return scores + NETWORK_GAIN * self.network.output(self._query(state, request), share)
+
+    def _query(self, state: State, request: Request) -> Tensor:
+        """[B, 1, width] all that the network reads but the candidate."""
+        user = {name.removeprefix(PREFIX): share for name, share in state.items() if name.startswith(PREFIX)}
+        query = self.network.query(user, request.conditions).unsqueeze(1)
+        if not self.shape.timed:
+            return query
+        pause = log_pause(request.pause_s).unsqueeze(-1)
+        units = self.start.new_tensor([1.0] * WEEK_TERMS + [0.3, 0.09])[:, None]
+        moment = torch.cat([self.heads.week[request.week_slot], pause, pause.square()], -1)
+        return query + moment @ (self.moment_slot * units)
