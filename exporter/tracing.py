@@ -45,22 +45,8 @@ class Value:
         return partial(self._method, method)
 
 
-_OPERATORS = (
-    "add",
-    "radd",
-    "sub",
-    "rsub",
-    "mul",
-    "rmul",
-    "truediv",
-    "rtruediv",
-    "pow",
-    "matmul",
-    "eq",
-    "lt",
-    "gt",
-    "mod",
-)
+_ARITHMETIC = "add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "rtruediv", "mod", "pow", "matmul"
+_OPERATORS = *_ARITHMETIC, "eq", "lt", "gt"
 for _name in (*_OPERATORS, "getitem"):
     setattr(Value, f"__{_name}__", partialmethod(Value._method, f"__{_name}__"))
 

@@ -26,7 +26,8 @@ def measure(recommender: Recommender, scorer: Scorer) -> dict[str, Any]:
     requests = sample_requests(scorer, REQUESTS)
     for number, user in enumerate(requests.users):
         name, sensed = log.users[user], _sensed(recommender, requests, number)
-        conditions = requests.conditions[number] = recommender.bundle.context.read(sensed).conditions
+        conditions = requests.conditions[number]
+        conditions[:] = recommender.bundle.context.read(sensed).conditions  # the time may have filled some in
         request = as_asked(scorer, requests, np.array([number]))
         scores = scorer.final_scores(scorer.whole_state(np.array([user])), request, DEPTH)[0].numpy()
         for new_only in (False, True):

@@ -14,11 +14,11 @@ from runtime.limits import MAX_ITEMS_PER_SKIP
 from runtime.personal.events import SKIP, THUMBS, Event, Scale, new_id
 from runtime.personal.events_json import event_as_json, events_from_json
 from runtime.personal.profiles import Profiles
-from runtime.results import Explanation, Reason, Result
+from runtime.results import Explanation, Result
 from runtime.serving.deployment import Deployment
 from runtime.serving.explaining import Effects
 from runtime.serving.filters import allowed_items
-from runtime.serving.listing import list_with_refusals, skip_penalties
+from runtime.serving.listing import list_with_refusals, refusal_reasons
 from runtime.serving.ranking import ANY_ITEM
 from runtime.serving.reasons import explain
 from runtime.text import as_id
@@ -155,10 +155,9 @@ class Recommender:
             raise InputError(f"The bundle has no item {item!r}.")
         situation = people.bundle.context.read(sensed_context, person.places)
         explanation = explain(Effects(person.ranker, situation, row), item)
-        if person.refusals and (penalty := skip_penalties(person.refusals, situation).get(item)):
-            reasons = [*explanation.reasons, Reason("skip", "You skipped it a short while ago", -penalty)]
-            return explanation._replace(score=explanation.score - penalty, reasons=reasons)
-        return explanation
+        against = refusal_reasons(person.refusals, situation, item) if person.refusals else []
+        score = explanation.score + sum(reason.effect for reason in against)
+        return explanation._replace(score=score, reasons=against + explanation.reasons)
 
     def forget(self, user: Id) -> None:
         """Erase the user from the profiles. Their entry in any users file is ignored from now on."""

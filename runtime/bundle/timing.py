@@ -20,3 +20,8 @@ def week_slot(local_s: Any) -> Any:
 def follows_on(pause_s: Any, longest_pause_s: float) -> Any:
     """False after a long absence, or where the clock is wrong or unknown (NaN). Only habits count then."""
     return (pause_s >= -CLOCK_SLACK_S) & (pause_s <= longest_pause_s)
+
+
+def steadied(pause_s: float) -> float:
+    """A pause on the device's own clock, in whole minutes and ten seconds, so that asking again gives the same list."""
+    return pause_s // 60 * 60 + 10

@@ -104,6 +104,8 @@ def _describe(answer: dict[str, Any]) -> list[str]:
         title = f"  {entry['title']}" if entry["title"] and entry["title"] != entry["item"] else ""
         lines.append(f"{rank:>3}. {entry['score']:>7.3f}  {entry['item']}{title}")
         if reasons := entry.get("reasons"):
+            worded = (each for each in reasons["reasons"] if each["kind"] != "condition")
+            lines += [f"{each['effect']:>+20.3f}  {each['text']}" for each in worded]
             lines += [f"{c['effect']:>+20.3f}  {c['name']}={c['label']}" for c in reasons["conditions"]]
             for event in reasons["events"]:
                 action = "used" if event["rating"] is None else f"gave {event['rating']:g} to"

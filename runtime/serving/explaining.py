@@ -1,7 +1,5 @@
 """Effects as real score differences: the item is scored again with one thing taken away."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from runtime.context import Situation
@@ -17,8 +15,7 @@ class Effects:
     """Of one item, for one user in one situation."""
 
     def __init__(self, ranker: Ranker, situation: Situation, row: int) -> None:
-        time_s, offset_s = ranker.bundle.context.clock(situation)  # once, so that every score is for one instant
-        self.ranker, self.situation, self.row = ranker, replace(situation, time_s=time_s, offset_s=offset_s), row
+        self.ranker, self.situation, self.row = ranker, situation, row
         self.moment = ranker.moment(self.situation)
         (self.score,) = ranker.scores(self.moment, [row])
         self.on_item: Rows = np.flatnonzero(ranker.history.rows == row)

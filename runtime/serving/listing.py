@@ -7,17 +7,18 @@ import numpy as np
 from runtime.bundle.plan import TOP
 from runtime.context import Situation
 from runtime.graphs import Ranked
+from runtime.results import Reason
 from runtime.serving.ranking import Choice, Ranker
 from runtime.serving.refusals import Refusals, label_keys
 
-DISLIKED_GAP = 1.0  # the least by which a listed dislike scores under the other items
+DISLIKE_PENALTY = 10.0  # taken from a listed dislike's score, with whatever it leads the last other item by
 
 
 def list_with_refusals(
     ranker: Ranker, refusals: Refusals, situation: Situation, k: int, choice: Choice, *, has_only: bool
 ) -> Ranked:
     moment, disliked = ranker.moment(situation), ranker.rows(refusals.disliked_items(label_keys(situation.recordable)))
-    penalties = {ranker.row(item): penalty for item, penalty in skip_penalties(refusals, situation).items()}
+    penalties = {ranker.row(item): penalty for item, penalty in _skip_penalties(refusals, situation).items()}
 
     # Skips only reorder the top 10, so they cannot push a wanted item out of it.
     without_disliked = choice._replace(excluded=[*choice.excluded, *disliked]) if disliked else choice
@@ -31,12 +32,19 @@ def list_with_refusals(
         mask = np.zeros(ranker.row_count, bool)
         mask[disliked] = True if choice.allowed is None else choice.allowed[disliked]
         last_rows, last_scores = ranker.top(moment, k - len(rows), choice._replace(allowed=mask))
-        drop = max(last_scores[0] - scores[-1] + DISLIKED_GAP, 0) if scores and last_scores else 0
+        drop = DISLIKE_PENALTY + (max(last_scores[0] - scores[-1], 0) if scores and last_scores else 0)
         return rows + last_rows, scores + [score - drop for score in last_scores]
     return rows, scores
 
 
-def skip_penalties(refusals: Refusals, situation: Situation) -> dict[str, float]:
+def refusal_reasons(refusals: Refusals, situation: Situation, item: str) -> list[Reason]:
+    if item in refusals.disliked_items(label_keys(situation.recordable)):
+        return [Reason("dislike", "You disliked it", -DISLIKE_PENALTY)]
+    penalty = _skip_penalties(refusals, situation).get(item)
+    return [Reason("skip", "You skipped it a short while ago", -penalty)] if penalty else []
+
+
+def _skip_penalties(refusals: Refusals, situation: Situation) -> dict[str, float]:
     if not refusals.skips:
         return {}
     return refusals.penalties(label_keys(situation.recordable), situation.time_s or time.time())

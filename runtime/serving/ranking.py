@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from runtime.bundle.catalogue import Mask, Remembered, unit_vector
 from runtime.bundle.opened import Bundle
-from runtime.bundle.timing import follows_on, week_slot
+from runtime.bundle.timing import follows_on, steadied, week_slot
 from runtime.context import Situation
 from runtime.graphs import BoundRequest, Feed, Moment, Ranked, moment_feed
 from runtime.personal.events import Event
@@ -118,8 +118,8 @@ class Ranker:
         if bundle.is_timed:
             time_s, offset_s = bundle.context.clock(situation)
             if time_s is not None and follows_on(time_s - self._last_s, bundle.longest_pause_s):
-                slot = int(week_slot(time_s + (offset_s or 0)))
-                return Moment(situation.conditions, slot, max(time_s - self._last_s, 0), position)
+                slot, pause_s = int(week_slot(time_s + (offset_s or 0))), max(time_s - self._last_s, 0)
+                return Moment(situation.conditions, slot, pause_s if situation.time_s else steadied(pause_s), position)
         return Moment(situation.conditions, 0, bundle.longest_pause_s, position)
 
     def top(self, moment: Moment, k: int, choice: Choice = ANY_ITEM) -> Ranked:

@@ -47,7 +47,7 @@ def _of_own_use(effects: Effects) -> Iterator[Reason]:
     yield Reason("habit", f"You have used it {times}", effects.without_events(*own.tolist()))
     if not moment.week_slot:
         return
-    age_s = effects.situation.time_s - table[TIME_S, -1]
+    age_s = moment.pause_s + effects.ranker.history.table[TIME_S, -1] - table[TIME_S, -1]
     if len(own) > 1 and 0 <= age_s < RECENT_S:
         yield Reason("recent", f"You last used it {_ago(age_s)}", effects.without_events(own[-1].item()))
     apart = (table[WEEK_SLOT] - moment.week_slot + SAME_TIME_SLOTS) % DAY_SLOTS

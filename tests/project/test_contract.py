@@ -165,7 +165,7 @@ def test_a_bad_verdict_pushes_an_item_down_and_below_where_a_good_one_would(
 @pytest.mark.parametrize("recipe", ["paper"])
 def test_the_paper_recipe_stores_feedback_without_changing_a_score(rec, user):
     before, ratings = rec.recommend(user, SUNNY), rec.predict(user, ITEMS, SUNNY)
-    rec.feedback(user, before[0].item, SUNNY, rating=1)
+    rec.feedback(user, before[0].item, SUNNY, rating=2)
     assert (rec.recommend(user, SUNNY), rec.predict(user, ITEMS, SUNNY)) == (before, ratings)
     assert before[0].item not in ids(rec.recommend(user, SUNNY, new_only=True))
     assert rec.explain(user, before[0].item, SUNNY).events == []

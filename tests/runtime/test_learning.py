@@ -81,6 +81,7 @@ def test_events_outlive_a_model_with_other_items_and_conditions(bundle, load, tm
         "place-1": ({}, 5),
         "museum": (RAINY, 2),
         "lido": ({"weather": "snowy"}, 5),
+        "place-90": ({}, None),
     }
     assert scores(load(bundle), NEW) == pytest.approx(before, abs=1e-4)
 

@@ -26,7 +26,8 @@ def items_of(outcome):
 
 def test_labels_and_raw_readings_give_the_runtimes_list(run, recommender):
     readings = ["weather=61", "day=Weekend", "position=41.387,2.170", 'activity={"value": 7, "confidence": 10}']
-    expected = recommender.recommend("ana", {"weather": "rain", "day": "weekend", "place": "centre"}, k=3)
+    expected = recommender.recommend("ana", {"weather": "rain", "day": "weekend", "position": (41.387, 2.170)}, k=3)
+    assert expected.context["place"] == "centre"
     assert items_of(run("ana", *readings, "-k", "3", "--json")) == [entry.item for entry in expected]
     context, ignored, *lines = run("ana", *readings, "-k", "3").output.splitlines()
     assert "weather=rain" in context and ignored.startswith("Ignored activity: low confidence")

@@ -27,6 +27,8 @@ def history_of(events):
         ratings=torch.tensor([ratings], dtype=torch.float32),
         uses=ones,
         told=0 * ones,
+        gaps_s=ones,
+        week_slots=ones.long(),
     )
 
 
