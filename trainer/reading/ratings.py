@@ -123,7 +123,7 @@ def find_scale(rating: NDArray[np.float32], options: ReadOptions) -> Scale | Non
         return Scale(float(low), float(high), float(options.liked_from))
     # Four fifths of the top mark where marks count up from about zero; otherwise the top quarter of the range.
     liked_from = high * 4 / 5 if 0 <= low <= high / 2 else high - (high - low) / 4
-    if (np.fmod(rating, 1) != 0).sum() == np.isnan(rating).sum():
+    if not (rating > np.floor(rating)).any():
         liked_from = math.ceil(liked_from)
     if max(low, 0) < highest < liked_from:
         liked_from = highest  # a log in which nothing is liked has nothing to rank

@@ -91,7 +91,7 @@ def _with_context(
     user, item = part.users.number, part.items.number
 
     unclaimed = [column for name, column in columns.items() if name not in rules.columns and name not in sensors]
-    clock, used = _find_clock(table, columns, unclaimed, Owners("item", user, item, None), options, rules)
+    clock, used = _find_clock(table, columns, unclaimed, part, options, rules)
     left_out |= used
     if clock and label_key(clock.name) not in map(label_key, rules.dimensions):
         del columns[clock.name]
@@ -120,7 +120,7 @@ def _find_clock(
     table: SourceTable,
     columns: dict[str, Column],
     unclaimed: Sequence[Column],
-    items: Owners,
+    part: LogPart,
     options: ReadOptions,
     rules: Rules,
 ) -> tuple[Clock | None, dict[str, str]]:
@@ -131,10 +131,11 @@ def _find_clock(
     if options.time:
         chosen = columns.get(named_column(table, options.time, "--time"))
     else:
-        chosen = next((by_key[key] for key in sources if key in by_key), None) or choose_time(
-            (column for column in times if not named_kind(column.name) and not items.have(column, by_name=False)),
-            rules.zone,
-        )
+        chosen = next((by_key[key] for key in sources if key in by_key), None)
+    if chosen is None and times and not options.time:
+        items = Owners("item", part.users.number, part.items.number, None)
+        possible = [each for each in times if not named_kind(each.name) and not items.have(each, by_name=False)]
+        chosen = choose_time(possible, rules.zone)
     others = [column for column in unclaimed if column is not chosen and not _is_a_span(column)]
     chosen, date = with_time_of_day(chosen, others) if chosen else (None, None)
     if options.time and not (chosen and holds_times(chosen)):

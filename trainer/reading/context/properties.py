@@ -29,9 +29,9 @@ class Owners:
         self._rows = rows = rows[:: len(rows) // (2 * ROWS_SAMPLED) + 1]
         self._owner = pd.factorize(owner[rows])[0]
         # A second row is a chance to vary only if it is no copy of the first.
-        when = time_s[rows] if time_s is not None else rows if self._is_one_person else 0
-        occasions = pd.DataFrame({"user": user[rows], "item": item[rows], "when": when})
-        self._occasion = occasions.groupby(list(occasions), sort=False, dropna=False).ngroup().to_numpy()
+        when = time_s[rows] if time_s is not None else rows if self._is_one_person else np.zeros(len(rows))
+        pair = pd.factorize(user[rows].astype(np.int64) << 32 | item[rows])[0]
+        self._occasion = pd.factorize(pair * len(rows) + pd.factorize(when, use_na_sentinel=False)[0])[0]
 
     @cached_property
     def repeat(self) -> bool:
