@@ -4,6 +4,7 @@ import json
 
 from tests.phone.driving import Remote
 
+PAGE_TIME = "2025-06-02T09:00:00+09:00"
 MONDAY_MORNING = {"part_of_day": "morning", "day": "weekday"}
 # Stands in for the browser's own decision, which depends on how often the site has been visited.
 AGREE_TO_PERSIST = "navigator.storage.persist = async () => (navigator.storage.persisted = async () => true)(); 0"
@@ -11,12 +12,12 @@ AGREE_TO_PERSIST = "navigator.storage.persist = async () => (navigator.storage.p
 
 class Phone(Remote):
     def start(self, name, program, folder):
-        """The page's clock starts at 09:00 on a Monday."""
+        """The page's clock stands at 09:00 on a Monday."""
         self.name, self.profile, self.downloads = name, folder / "profile", folder / "downloads"
         self.downloads.mkdir()
         options = {"executablePath": program, "timeZone": "Asia/Tokyo", "userDataDir": str(self.profile)}
         self.browser.launch(name, options | {"downloads": str(self.downloads)})
-        self.browser.setTime("2025-06-02T00:00:00Z")
+        self.browser.setTime(PAGE_TIME)
 
     def settle(self):
         self.page.waitForSelector("body[aria-busy=false]")

@@ -12,8 +12,8 @@ LONG_LABEL = "a label that is far too long for one line"
 EXTRA_ITEMS = 9_000  # enough for the ID index and for more than one chunk
 
 
-def _events():
-    events = sample_events().head(700)[["user", "item", "rating", "place"]]
+def _events(*columns):
+    events = sample_events().head(700)[["user", "item", "place", *columns]]
     events["item"] = events["item"].replace(dict(zip(events["item"].value_counts().index, ODD_IDS, strict=False)))
     return events.assign(**{"__proto__": [("constructor", LONG_LABEL)[row % 2] for row in range(len(events))]})
 
@@ -25,18 +25,18 @@ def _export(folder, events, model, items, recipe="default"):
 
 def odd(folder):
     """CAW-NeuMF on ratings, with names that JavaScript objects inherit, markup for titles and retired items."""
-    events = _events()
+    events = _events("rating")
     items = pd.DataFrame({"item": events["item"].value_counts().index, "title": HOSTILE_TITLE})
     return _export(folder, events, "caw-neumf", items.assign(retired=items.index.isin([5, 6])))
 
 
 def usage(folder):
-    """AE+NN on a usage log, with a large catalogue."""
+    """AE+NN on a usage log with times, with a large catalogue."""
     numbers = range(EXTRA_ITEMS)
     items = pd.DataFrame({"item": [f"extra-{n}" for n in numbers], "tags": [f"shelf-{n % 3}" for n in numbers]})
-    return _export(folder, _events().drop(columns="rating"), "aenn", items)
+    return _export(folder, _events("time"), "aenn", items)
 
 
 def paper(folder):
     """A model without memory."""
-    return _export(folder, _events(), "caw-neumf", None, recipe="paper")
+    return _export(folder, _events("rating"), "caw-neumf", None, recipe="paper")

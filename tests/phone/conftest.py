@@ -6,7 +6,7 @@ import pytest
 
 from runtime.bundle.paths import find_bundle
 from tests.phone import bundles
-from tests.phone.driving import CLIENT, NODE_MODULES, PAGE_MODULES, SERVE, Remote, hosted, play
+from tests.phone.driving import CLIENT, NODE_MODULES, PAGE_MODULES, SERVE, VERSION_1, Remote, hosted, play
 from tests.programs import require_tool, run
 
 pytest.register_assert_rewrite("tests.phone.parity")
@@ -38,6 +38,8 @@ def bundle_of(client, request, built_once):
     def make(name):
         if name == "sample":
             return request.getfixturevalue("sample_bundle")
+        if name.startswith("v1/"):
+            return next((VERSION_1 / name.removeprefix("v1/")).glob("*-int8"))
         return find_bundle(built_once(f"phone-{name}", getattr(bundles, name)))
 
     return make

@@ -17,6 +17,7 @@ VERSION_1 = ROOT / "tests/fixtures/v1"
 SERVE = [sys.executable, str(ROOT / "examples/phone/serve.py")]
 NODE_MODULES = ("dist/cars-edge.min.js", "dist/verify.min.js", "node_modules/onnxruntime-node/dist/index.js")
 PAGE_MODULES = ("cars-edge.min.js", "verify.min.js", "onnxruntime.js")
+NOW_S = 1_760_000_000  # the device's clock, which stands still until the call `setClock`
 
 
 class Target:
@@ -49,7 +50,7 @@ class Remote:
 
 def play(target, modules, bundle, calls, database=None):
     files = {path.name: b64encode(path.read_bytes()).decode() for path in bundle.iterdir()}
-    job = {"modules": modules, "files": files, "calls": calls, "database": database}
+    job = {"modules": modules, "files": files, "calls": calls, "database": database, "nowS": NOW_S}
     return json.loads(target.play(json.dumps(job)))
 
 

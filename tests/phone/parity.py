@@ -1,11 +1,13 @@
 """Making the same calls in JavaScript and in Python, and comparing the answers."""
 
 import re
+from unittest import mock
 
 import pytest
 
 import runtime
 from runtime.diagnostics.verify import TOLERANCE
+from tests.phone.driving import NOW_S
 
 GENERATED_ID = re.compile(r"e[0-7][0-9a-f]{15}")
 
@@ -42,9 +44,13 @@ def assert_same_ranking(got, wanted, recommender, call):
 
 def assert_same_answers(in_javascript, bundle, calls, tmp_path):
     answers = in_javascript(bundle, calls)
-    with runtime.load(bundle, tmp_path / "profiles.sqlite") as recommender:
+    with runtime.load(bundle, tmp_path / "profiles.sqlite") as recommender, mock.patch("time.time") as clock:
+        clock.return_value = NOW_S
         for call, got in zip(calls, answers, strict=True):
             print(str(call)[:500])  # pytest shows the last one when it fails
+            if call[0] == "setClock":
+                clock.return_value = call[1]
+                continue
             wanted = python_answer(recommender, *call)
             if isinstance(wanted, runtime.InputError):
                 assert got["error"] == "InputError"

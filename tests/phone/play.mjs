@@ -2,7 +2,7 @@
 
 /** Takes and gives JSON text. A call that fails gives `{ error, message }`, and so does a bundle that will not load. */
 export async function play(text) {
-  const { modules, files, calls, database } = JSON.parse(text);
+  const { modules, files, calls, database, nowS } = JSON.parse(text);
   const [client, { verify }, ort] = await Promise.all(modules.map((url) => import(url)));
   const failure = (error) => ({ error: error.name, message: error.message });
   const read = async (name) => Uint8Array.from(atob(files[name]), (letter) => letter.charCodeAt(0));
@@ -16,7 +16,11 @@ export async function play(text) {
   } catch (error) {
     return JSON.stringify(failure(error));
   }
+  const realNow = Date.now;
+  const setClock = async (seconds) => void (Date.now = () => 1000 * seconds);
+  await setClock(nowS);
   const methods = {
+    setClock,
     ...recommender,
     verify: () => verify(read, ort),
     stored: (user) => storage.read(user),
@@ -29,6 +33,7 @@ export async function play(text) {
     answers.push(methods[method](...values).catch(failure));
   }
   const answered = await Promise.all(answers);
+  Date.now = realNow;
   await recommender.close();
   return JSON.stringify(answered);
 }

@@ -11,13 +11,13 @@ const requests = [];
 const errors = [];
 let browser;
 
-/** Only dates are shifted: the app times its requests with the real performance clock. */
-function shiftDates(shiftMs) {
+/** Only dates stand still: the app times its requests with the real performance clock. */
+function stopDates(nowMs) {
   if (!globalThis.GeolocationPosition) return; // Firefox also runs this where there is no page
   // As in desktop Safari, a fix's timestamp counts from 2001.
   Object.defineProperty(GeolocationPosition.prototype, "timestamp", { get: () => Date.now() - Date.UTC(2001, 0) });
   globalThis.Date = class extends Date {
-    static now = () => super.now() + shiftMs;
+    static now = () => nowMs;
     constructor(...values) {
       super(...(values.length ? values : [Date.now()]));
     }
@@ -49,7 +49,7 @@ const targets = {
     },
     play: (text) => targets.page.evaluate(play, text),
     makeDatabase: (name, dump) => targets.page.evaluate(makeDatabase, name, dump),
-    setTime: (time) => targets.page.evaluateOnNewDocument(shiftDates, Date.parse(time) - Date.now()),
+    setTime: (time) => targets.page.evaluateOnNewDocument(stopDates, Date.parse(time)),
     allowPosition: (origin) => browser.defaultBrowserContext().overridePermissions(origin, ["geolocation"]),
     upload: async (selector, path) => (await targets.page.$(selector)).uploadFile(path),
     requests: () => requests.splice(0),

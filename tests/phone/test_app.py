@@ -11,7 +11,7 @@ import pytest
 
 import runtime
 from examples.phone.static_site import WORKER
-from tests.phone.app_driving import AGREE_TO_PERSIST, MONDAY_MORNING, Phone
+from tests.phone.app_driving import AGREE_TO_PERSIST, MONDAY_MORNING, PAGE_TIME, Phone
 from tests.phone.bundles import HOSTILE_TITLE, LONG_LABEL
 from tests.phone.driving import hosted
 
@@ -72,7 +72,8 @@ def located(app, origin):
 
 @pytest.fixture
 def python_items(bundle_of, tmp_path):
-    def items(sensed, feedback=()):
+    def items(chosen, feedback=()):
+        sensed = chosen | {"time": PAGE_TIME}
         with runtime.load(bundle_of("sample"), tmp_path / "profiles.sqlite") as recommender:
             recommender.forget("me")
             for item, rating in feedback:
@@ -215,7 +216,7 @@ def test_it_asks_for_persistence_and_restores_a_saved_history(app, bundle_of, lo
 
     server = load(bundle_of("sample"))
     server.add_history("me", json.loads(saved.read_text()))
-    assert [each.item for each in server.recommend("me", MONDAY_MORNING)] == items
+    assert [each.item for each in server.recommend("me", MONDAY_MORNING | {"time": PAGE_TIME})] == items
 
 
 def test_a_failed_check_replaces_an_earlier_success(app):

@@ -41,7 +41,7 @@ def test_a_harmed_file(in_node, bundle, role, harm):
     [
         (b'"items": 120', b'"items": 121', "manifest is damaged"),
         (b'"items": ', b'"items" ', "manifest is damaged"),
-        (b'"version": 1', b'"version": 99', "Upgrade"),
+        (b'"version": 2', b'"version": 99', "Upgrade"),
         (b"cars-edge bundle", b"something else", "not a cars-edge bundle"),
     ],
 )

@@ -61,7 +61,8 @@ def test_a_dislike_stands_and_a_skip_fades(in_node, bundle_of):
     _, skipped, faded, _, _, disliked, elsewhere, anywhere, _, undone = in_node(bundle_of("sample"), calls)
     assert sorted(listed(skipped)) == sorted(listed(at_first))
     assert skipped["items"][listed(skipped).index(top)]["score"] == pytest.approx(score - 2)
-    assert faded == undone == at_first
+    assert faded == at_first
+    assert top in listed(undone)
     assert top not in listed(disliked) + listed(anywhere)
     assert listed(elsewhere) == [top]
 

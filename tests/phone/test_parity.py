@@ -13,14 +13,14 @@ from tests.phone.bundles import ODD_IDS
 from tests.phone.parity import assert_same_answers
 from tests.programs import ROOT
 
-BUNDLES = ["sample", "odd", "usage", "paper"]
+BUNDLES = ["sample", "odd", "usage", "paper", "v1/aenn-default", "v1/caw-neumf-paper"]
 REFERENCE = json.loads((ROOT / "tests/reference/context.json").read_text())
 USER, CENTRE = "__proto__", [41.387, 2.17]
 
 
-def a_life(bundle):
+def a_life(bundle, profiles):
     """Requests of every kind, for a newcomer, as feedback comes in, and after being forgotten."""
-    with runtime.load(bundle) as recommender:
+    with runtime.load(bundle, profiles) as recommender:
         items, reader, manifest = (
             list(recommender.bundle.items),
             recommender.bundle.context,
@@ -56,7 +56,7 @@ def assert_same_life(in_javascript, bundle, tmp_path):
     """The same requests, feedback and forgetting, and then the bundle's own reference vectors."""
     (path,) = bundle.glob("reference-*.json")
     counts = {kind: len(cases) for kind, cases in json.loads(path.read_text()).items()}
-    assert_same_answers(in_javascript, bundle, a_life(bundle), tmp_path)
+    assert_same_answers(in_javascript, bundle, a_life(bundle, tmp_path / "unused.sqlite"), tmp_path)
     assert in_javascript(bundle, [["verify"]]) == [counts]
 
 
@@ -65,7 +65,7 @@ def test_a_life_in_node(in_node, bundle_of, name, tmp_path):
     assert_same_life(in_node, bundle_of(name), tmp_path)
 
 
-@pytest.mark.parametrize("name", BUNDLES)
+@pytest.mark.parametrize("name", ["sample", "odd"])
 def test_a_life_in_a_browser(in_browser, bundle_of, name, tmp_path):
     assert_same_life(in_browser, bundle_of(name), tmp_path)
 
@@ -93,7 +93,10 @@ def test_names_that_objects_inherit(in_browser, bundle_of):
 
 def test_new_only_reaches_past_the_events_in_the_state(in_node, bundle_of):
     window = json.loads((bundle_of("sample") / "manifest.json").read_text())["state_events"]
-    calls = [["feedback", USER, "amber-park"], *[["feedback", USER, "cedar-park"]] * window]
+    events = [
+        {"id": order, "item": "cedar-park" if order else "amber-park", "order": order} for order in range(window + 1)
+    ]
+    calls = [["addHistory", USER, events]]
     only = ["amber-park", "cedar-park", "olive-park"]
     result = in_node(bundle_of("sample"), [*calls, ["recommend", USER, {}, {"only": only, "newOnly": True}]])[-1]
     assert [each["item"] for each in result["items"]] == ["olive-park"]

@@ -33,6 +33,11 @@ export function asId(value: unknown, what: string): string {
   return id;
 }
 
+export function asEventId(value: unknown): string {
+  const id = asId(value, "An event's ID");
+  return id.trim() ? id : refuse("An event's ID cannot be empty.");
+}
+
 export function asList<T>(values: unknown, what: string, convert: (value: unknown) => T, limit = MAX_ITEMS): T[] {
   const isMany = !isText(values) && Symbol.iterator in Object(values);
   return Array.from(isMany ? (values as Iterable<unknown>) : [values], (value, place) => {

@@ -3,6 +3,8 @@
 import { type Catalogue, openCatalogue } from "./catalogue.js";
 import { type ContextReader, contextReader } from "./context/reader.js";
 import { StorageError, storageFailed } from "./errors.js";
+import type { HistoryEvent } from "./events.js";
+import type { PastEvent } from "./history.js";
 import { type BundleFiles, type Manifest, readChecked, readManifest, requireOwnTables } from "./manifest.js";
 import type { Feed, Onnxruntime, Session, Tensor, TensorType } from "./onnxruntime.js";
 import { queue } from "./queue.js";
@@ -13,6 +15,9 @@ export interface Bundle {
   tensor: (type: TensorType, values: number[], dims?: number[]) => Tensor;
   reader: ContextReader;
   catalogue: Catalogue;
+  /** Whether the model ranks items that the bundle lacks, from a user's own events. */
+  ranksStrangers: boolean;
+  encoded: WeakMap<HistoryEvent, PastEvent>;
   /** Runs a graph on the inputs that the manifest lists for it, each from the first feed that has it. */
   run: (role: string, ...available: Feed[]) => Promise<Feed>;
   close: () => Promise<void>;
@@ -56,6 +61,8 @@ export async function openBundle(source: BundleFiles, ort: Onnxruntime): Promise
       tensor: (type, values, dims = [1, values.length]) => new ort.Tensor(type, values, dims),
       reader: contextReader(manifest.context),
       catalogue: openCatalogue(items!, manifest.catalogue),
+      ranksStrangers: graphs.fold!.outputs.includes("state.listed"),
+      encoded: new WeakMap(),
       run(role, ...available) {
         const feed: Feed = {};
         for (const name of graphs[role]!.inputs) feed[name] = available.find((some) => some[name])![name]!;

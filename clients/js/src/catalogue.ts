@@ -15,8 +15,6 @@ export interface Catalogue {
   text: (kind: "id" | "title" | "tag", place: number) => string;
   /** -1 for an unknown item. */
   row: (item: string) => number;
-  /** The rows of those items that this catalogue has. */
-  rows: (items: string[]) => number[];
   /** Undefined for a tag that no item has. */
   tagged: (tag: string) => Iterable<number> | undefined;
   near: (position: Position | undefined, withinM: number) => number[];
@@ -50,7 +48,6 @@ export function openCatalogue(content: Uint8Array, layout: Layout): Catalogue {
   return {
     text,
     row,
-    rows: (items) => items.map(row).filter((found) => found >= 0),
     tagged(tag) {
       const place = find("tag", labelKey(tag));
       return place < 0 ? undefined : slice("tag_rows", "tag_row_starts", place);

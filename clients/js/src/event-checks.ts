@@ -1,17 +1,12 @@
 // Checks on the events that a caller hands in.
 
-import { asId, checkSize, inRange, isRecord } from "./arguments.js";
+import { asEventId, asId, asList, checkSize, inRange, isRecord } from "./arguments.js";
 import type { Labels } from "./context/reader.js";
 import { refuse } from "./errors.js";
 import { type HistoryEvent, microseconds, type Scale } from "./events.js";
 
 const MAX_LABELS = 256;
 const TIME = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(?:\.(\d+))?(Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)$/;
-
-export function asEventId(value: unknown): string {
-  const id = asId(value, "An event's ID");
-  return id.trim() ? id : refuse("An event's ID cannot be empty.");
-}
 
 function asTime(time: unknown): string {
   const [, date = "", clock = "", second = ":00", digits = "", offset = ""] = TIME.exec(String(time)) ?? [];
@@ -37,7 +32,7 @@ function asScale(scale: unknown): Scale {
 }
 
 /** A copy, in the one spelling that `history` returns. A null field is an absent one. */
-export function asEvent(given: unknown): HistoryEvent {
+function asEvent(given: unknown): HistoryEvent {
   if (!isRecord(given)) refuse("An event must be a plain object.");
   const { id, time, item, labels, rating, scale, kind, uses, order, ...others } = given;
   for (const field in others) if (others[field] != null) refuse(`An event has no field "${field}".`);
@@ -61,4 +56,10 @@ export function asEvent(given: unknown): HistoryEvent {
     event.order = Number.isSafeInteger(order) ? (order as number) : refuse("An event's order must be an integer.");
   }
   return event;
+}
+
+/** Checks them all, and gives the first of each ID that is not among `ids`. */
+export function newEvents(given: unknown, ids: Set<string>): HistoryEvent[] {
+  const known = new Set(ids);
+  return asList(given, "events", asEvent).filter((event) => !known.has(event.id) && known.add(event.id));
 }

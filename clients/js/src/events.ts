@@ -1,6 +1,7 @@
 // One thing a person did. It is stored, returned and taken in the same form as in Python.
 
 import type { Labels } from "./context/reader.js";
+import { byCodePoint } from "./utf8.js";
 
 export interface Scale {
   low: number;
@@ -42,7 +43,7 @@ const orderOf = (event: HistoryEvent) => event.order ?? microseconds(event.time)
 export const sorted = (events: HistoryEvent[]): HistoryEvent[] =>
   events
     .map((event) => [orderOf(event), event] as const)
-    .sort(([order, event], [otherOrder, other]) => order - otherOrder || (event.id < other.id ? -1 : 1))
+    .sort(([order, event], [otherOrder, other]) => order - otherOrder || byCodePoint(event.id, other.id))
     .map(([, event]) => event);
 
 /** An event that follows `latest`, even if the clock was set back or has not moved. */

@@ -1,48 +1,82 @@
-// A user's latest events as the graphs' history inputs.
+// A user's latest events in a bundle's own numbers.
 
 import type { Bundle } from "./bundle.js";
-import { type HistoryEvent, ratingOn, USAGE_SCALE } from "./events.js";
+import { type HistoryEvent, microseconds, ratingOn, USAGE_SCALE } from "./events.js";
 import type { Feed } from "./onnxruntime.js";
+import { weekSlotAt } from "./timing.js";
+import { byCodePoint } from "./utf8.js";
 
-export type PastEvent = HistoryEvent;
-
-/** Returns the distinct rows met, rising, and the tensors. An event on an item that this bundle lacks is left out. */
-export function encodeHistory({ manifest, tensor, reader, catalogue }: Bundle, stored: PastEvent[]): [number[], Feed] {
-  const events = stored
-    .slice(-manifest.state_events)
-    .map((event) => ({
-      row: catalogue.row(event.item),
-      at: reader.encode(event.labels),
-      rating: ratingOn(manifest.scale ?? USAGE_SCALE, event),
-      uses: Math.max(event.uses ?? 1, 1),
-      told: event.kind ? 0 : 1,
-    }))
-    .filter((event) => event.row >= 0);
-  const met = [...new Set(events.map((event) => event.row))].sort((a, b) => a - b);
-  const slotOf = new Map(met.map((row, slot) => [row, slot]));
-  // An empty history is one event with no uses.
-  if (!met.length) events.push({ row: 0, at: reader.encode({}), rating: 0, uses: 0, told: 0 });
-
-  const dimensions = manifest.context.dimensions;
-  const conditions = dimensions.flatMap((_, dimension) => events.map((event) => event.at[dimension]!));
-  const column = (name: "rating" | "uses" | "told") =>
-    tensor(
-      "float32",
-      events.map((event) => event[name] ?? NaN),
-    );
-  return [
-    met,
-    {
-      own_items: tensor("int64", met.length ? met : [0]),
-      slots: tensor(
-        "int64",
-        events.map((event) => slotOf.get(event.row) ?? 0),
-      ),
-      event_conditions: tensor("int32", conditions, [1, dimensions.length, events.length]),
-      ratings: column("rating"),
-      uses: column("uses"),
-      told: column("told"),
-      user_row: tensor("float32", manifest.mean_user_row),
-    },
-  ];
+export interface PastEvent {
+  item: string;
+  /** -1 for a *stranger*: an item that the bundle lacks. */
+  row: number;
+  conditions: number[];
+  /** On the bundle's scale. NaN for "used". */
+  rating: number;
+  uses: number;
+  told: number;
+  /** NaN if unknown. */
+  timeS: number;
+  weekSlot: number;
 }
+
+export interface History {
+  /** The stranger at place n has the number `manifest.items` + 1 + n. */
+  strangers: string[];
+  /** The distinct rows and strangers' numbers, rising. */
+  met: number[];
+  inputs: Feed;
+}
+
+function encodeEvent({ manifest, reader, catalogue }: Bundle, event: HistoryEvent): PastEvent {
+  const { item, time } = event;
+  return {
+    item,
+    row: catalogue.row(item),
+    conditions: reader.encode(event.labels),
+    rating: ratingOn(manifest.scale ?? USAGE_SCALE, event) ?? NaN,
+    uses: Math.max(event.uses ?? 1, 1),
+    told: event.kind ? 0 : 1,
+    timeS: time ? microseconds(time) / 1e6 : NaN,
+    weekSlot: time ? weekSlotAt(Date.parse(time.slice(0, 19) + "Z") / 1000) : 0,
+  };
+}
+
+/** The latest events that the model takes. Each is encoded once, since every feedback folds them all again. */
+export const windowOf = (bundle: Bundle, events: HistoryEvent[]): PastEvent[] =>
+  events.slice(-bundle.manifest.state_events).map((event) => {
+    if (!bundle.encoded.has(event)) bundle.encoded.set(event, encodeEvent(bundle, event));
+    return bundle.encoded.get(event)!;
+  });
+
+export function encodeHistory({ manifest, tensor, reader, ranksStrangers }: Bundle, window: PastEvent[]): History {
+  const events = window.filter((event) => ranksStrangers || event.row >= 0);
+  const strangers = [...new Set(events.filter((event) => event.row < 0).map((event) => event.item))].sort(byCodePoint);
+  const strangerAt = placesIn(strangers);
+  const rows = events.map(({ item, row }) => (row < 0 ? manifest.items + 1 + strangerAt.get(item)! : row));
+  const met = [...new Set(rows)].sort((one, other) => one - other);
+  const slotOf = placesIn(met);
+
+  // An empty history is one event with every input 0.
+  const orZero = (values: number[]) => (values.length ? values : [0]);
+  const floats = (of: (event: PastEvent) => number) => tensor("float32", orZero(events.map(of)));
+  const conditions = reader.encode({}).map((_, dimension) => orZero(events.map((each) => each.conditions[dimension]!)));
+  const inputs = {
+    own_items: tensor("int64", orZero(met)),
+    slots: tensor("int64", orZero(rows.map((row) => slotOf.get(row)!))),
+    event_conditions: tensor("int32", ([] as number[]).concat(...conditions), [
+      1,
+      conditions.length,
+      events.length || 1,
+    ]),
+    ratings: floats((event) => event.rating),
+    uses: floats((event) => event.uses),
+    told: floats((event) => event.told),
+    gaps_s: tensor("float32", [NaN, ...events.slice(1).map((event, before) => event.timeS - events[before]!.timeS)]),
+    week_slots: tensor("int64", orZero(events.map((event) => event.weekSlot))),
+    user_row: tensor("float32", manifest.mean_user_row),
+  };
+  return { strangers, met, inputs };
+}
+
+const placesIn = <T>(values: T[]) => new Map(values.map((value, place) => [value, place]));

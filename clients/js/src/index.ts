@@ -18,5 +18,5 @@ export async function load(
   storage: ProfileStorage = indexedDbStorage(),
 ): Promise<Recommender> {
   turnOffTelemetry(ort);
-  return openRecommender(filesOf(source, ort), ort, storage);
+  return openRecommender(filesOf(source, ort), ort, storage, () => import("./extras.js"));
 }

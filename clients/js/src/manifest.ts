@@ -4,6 +4,7 @@ import type { Spec } from "./context/spec.js";
 import { crc32 } from "./crc32.js";
 import { damaged, storageFailed } from "./errors.js";
 import type { Scale } from "./events.js";
+import { completePlan, type Plan } from "./plan.js";
 import { byteText, decode, encode } from "./utf8.js";
 
 /** Gives the content of one of the bundle's files. */
@@ -33,20 +34,23 @@ export interface Manifest {
   provenance: { events: number; synthetic: boolean };
   items: number;
   /** The rows of the items that are never listed. */
-  retired?: number[];
+  retired: number[];
   /** Null for a model of a usage log. */
   scale: Scale | null;
   context: Spec;
   memory: boolean;
+  /** A longer pause after the last event counts as an absence. 0 for a model that takes no account of time. */
+  longest_pause_s: number;
   state_events: number;
   mean_user_row: number[];
-  plan: { kind: string; shortlist?: number; block?: number; probes?: number };
+  plan: Plan;
   files: Record<string, FileEntry>;
   graphs: Record<string, { inputs: string[]; outputs: string[] }>;
   catalogue: Layout;
 }
 
-const VERSION = 1;
+const VERSIONS = [1, 2];
+const DEFAULTS = { retired: [], longest_pause_s: 0 }; // version 1 had neither
 const OWN_FILE = /^[a-z]+-[0-9a-f]{12}\.(onnx|bin|json)$/;
 
 async function read(source: BundleFiles, name: string): Promise<Uint8Array> {
@@ -62,14 +66,15 @@ export async function readManifest(source: BundleFiles): Promise<Manifest> {
   let text, manifest: Manifest;
   try {
     text = decode(content).replaceAll("\r\n", "\n"); // git may change line ends
-    manifest = { ...(JSON.parse(text) as Manifest) };
+    manifest = { ...DEFAULTS, ...(JSON.parse(text) as Manifest) };
   } catch {
     damaged("manifest");
   }
   if (manifest.format !== "cars-edge bundle") storageFailed("This is not a cars-edge bundle.");
-  if (manifest.version !== VERSION) storageFailed(`Upgrade cars-edge to read bundle version ${manifest.version}.`);
+  if (!VERSIONS.includes(manifest.version))
+    storageFailed(`Upgrade cars-edge to read bundle version ${manifest.version}.`);
   if (manifest.crc32 !== crc32(encode(text.slice(text.indexOf("\n") + 1)))) damaged("manifest");
-  return manifest;
+  return { ...manifest, plan: completePlan(manifest.plan, manifest.items) };
 }
 
 /** onnxruntime would look for any other external data on disk. Every reference to a file has the key "location". */

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 
 import type { Onnxruntime, ProfileStorage, Recommender } from "./core.js";
+import * as extras from "./extras.js";
 import { openRecommender } from "./recommender.js";
 import { turnOffTelemetry } from "./telemetry.js";
 
@@ -22,7 +23,7 @@ export async function load(folder: string, ort: Onnxruntime, storage: ProfileSto
   };
   const discard = () => rm(path, { recursive: true, force: true });
   try {
-    const recommender = await openRecommender({ path, read }, ort, storage);
+    const recommender = await openRecommender({ path, read }, ort, storage, () => extras);
     return { ...recommender, close: () => recommender.close().then(discard) };
   } finally {
     await discard().catch(() => "Windows keeps a mapped file until close");

@@ -4,6 +4,7 @@ import type { Bundle } from "./bundle.js";
 import type { Place } from "./context/places.js";
 import { storageFailed } from "./errors.js";
 import { type HistoryEvent, sorted } from "./events.js";
+import { windowOf } from "./history.js";
 import { foldHistory, type Ranker } from "./ranking.js";
 import { type Refusals, refusalsIn } from "./refusals.js";
 import type { Profile } from "./storage.js";
@@ -19,6 +20,7 @@ export interface Person {
   /** Made from the events when first needed. */
   ranker?: Ranker;
   refusals?: Refusals;
+  seen?: number[];
 }
 
 export function personFrom({ events, places }: Profile): Person {
@@ -27,10 +29,19 @@ export function personFrom({ events, places }: Profile): Person {
   return { events: sorted(events.filter((event) => "item" in event)), ids, places };
 }
 
+const withoutSkips = ({ events }: Person) => events.filter((event) => event.kind !== "skip");
+
 export const rankerOf = async (bundle: Bundle, person: Person): Promise<Ranker> =>
-  (person.ranker ??= await foldHistory(
-    bundle,
-    person.events.filter((event) => event.kind !== "skip"),
-  ));
+  (person.ranker ??= await foldHistory(bundle, windowOf(bundle, withoutSkips(person))));
+
+/** Every row that the user has met, however long ago. None while the ranker holds the whole history. */
+export function seenBy({ manifest, catalogue }: Bundle, person: Person): number[] {
+  if (!person.seen) {
+    const items = withoutSkips(person).map((event) => event.item);
+    const distinct = items.length < manifest.state_events ? [] : [...new Set(items)];
+    person.seen = distinct.map(catalogue.row).filter((row) => row >= 0);
+  }
+  return person.seen;
+}
 
 export const refusalsOf = (person: Person): Refusals => (person.refusals ??= refusalsIn(person.events));

@@ -1,96 +1,127 @@
 // Answers for one user: their history is folded into a state once, and each request is then one run of a graph.
 
+import type { Recommendation } from "./api.js";
 import type { Bundle } from "./bundle.js";
 import { encodeHistory, type PastEvent } from "./history.js";
 import type { Feed, Tensor } from "./onnxruntime.js";
+import { TOP } from "./plan.js";
+import { type Circumstances, type Request, requestAt } from "./timing.js";
 
-export const TOP = 10; // the k that a plan's shortlist was measured for
 const CHUNK = 8192; // candidates in one run, which bounds its memory
 const RATED_CHUNK = 512;
-const SCORED_PER_SCANNED = 16; // scoring one item costs about as much as scanning this many
 
-export type Ranked = [rows: number[], scores: number[]];
+export type Scored = [row: number, score: number];
 
+/** What a request may list. */
 export interface Choice {
   excluded: number[];
-  newOnly?: boolean;
-  /** 1 for each row that may be recommended. It is written to. */
+  /** For new items only: the rows that the user met before the events that the ranker holds. */
+  newBesides?: number[];
+  /** 1 for each row that may be recommended, of `rowCount`. */
   allowed?: Uint8Array;
   exact?: boolean;
 }
 
 export interface Ranker {
-  top(conditions: number[], k: number, choice: Choice): Promise<Ranked>;
+  window: PastEvent[];
+  /** The graphs score these rows apart, so they are never candidates. The unknown row fills empty places. */
+  listed: number[];
+  /** The bundle's rows, its unknown row and the strangers. */
+  rowCount: number;
+  /** -1 for an item that cannot be ranked for this user. */
+  row: (item: string) => number;
+  /** The rows of those items that can be ranked. */
+  rows: (items: string[]) => number[];
+  named: (scored: Scored) => Recommendation;
+  request: (situation: Circumstances) => Request;
+  top: (request: Request, k: number, choice: Choice) => Promise<Scored[]>;
+  /** The exact best k, or all there are, of the candidates and the listed rows that are open. */
+  exactly: (request: Request, k: number, candidates: number[], isOpen: IsOpen) => Promise<Scored[]>;
   /** A row of -1 is an unknown item. */
-  ratings(conditions: number[], rows: number[]): Promise<number[]>;
+  ratings: (conditions: number[], rows: number[]) => Promise<number[]>;
 }
 
-function numbers(tensor: Tensor | undefined): number[] {
-  return [...(tensor!.data as Iterable<number | bigint>)].map(Number);
-}
+type IsOpen = (row: number) => unknown;
 
-export async function foldHistory(bundle: Bundle, events: PastEvent[]): Promise<Ranker> {
-  const { manifest, tensor } = bundle;
-  const { shortlist = 0, probes, block = 0 } = manifest.plan;
-  const scanned = probes ? (probes - 1) * block : manifest.items;
-  const [met, history] = encodeHistory(bundle, events);
-  const state = { ...history, ...(await bundle.run("fold", history)) };
-  // A model with memory scores the user's own items apart, so they must not also be candidates.
-  const own = manifest.memory ? met : [];
-  let seen: number[] | undefined; // every row of the whole history, where `met` covers the latest events
+const numbers = (tensor?: Tensor) => [...(tensor!.data as Iterable<number | bigint>)].map(Number);
 
+export async function foldHistory(bundle: Bundle, window: PastEvent[]): Promise<Ranker> {
+  const { manifest, tensor, catalogue } = bundle;
+  const { plan, items: unknown } = manifest;
+  const { strangers, met, inputs } = encodeHistory(bundle, window);
+  const state: Feed = { ...inputs, ...(await bundle.run("fold", inputs)) };
+  const listed = bundle.ranksStrangers ? numbers(state["state.listed"]) : manifest.memory ? met : [];
+  const strangerRows = new Map(listed.filter((row) => row > unknown).map((row) => [strangers[row - unknown - 1], row]));
+  const row = (item: string) => strangerRows.get(item) ?? catalogue.row(item);
   const integers = (values: number[]) => tensor("int64", values, [values.length]);
-  const ownOffsets = (isWanted: (row: number) => unknown) =>
-    tensor("float32", own.length ? own.map((row) => (isWanted(row) ? 0 : -Infinity)) : [-Infinity]);
-  const [allOwn, noOwn, ownRows] = [ownOffsets(() => true), ownOffsets(() => false), integers(own)];
+
+  const run = async (role: string, request: Request, k: number, isOpen: IsOpen, feed: Feed): Promise<Scored[]> => {
+    const { rows, scores } = await bundle.run(role, state, feed, {
+      conditions: tensor("int32", request.conditions),
+      week_slot: tensor("int64", [request.weekSlot]),
+      pause_s: tensor("float32", [request.pauseS]),
+      position: tensor("float32", request.place),
+      own_offsets: tensor("float32", listed.length ? listed.map((row) => (isOpen(row) ? 0 : -Infinity)) : [-Infinity]),
+      k: integers([k]),
+    });
+    const best = numbers(scores);
+    return numbers(rows).map((row, place) => [row, best[place]!]);
+  };
+
+  const exactly: Ranker["exactly"] = async (request, k, candidates, isOpen) => {
+    let best: Scored[] = [];
+    for (let start = 0; !start || start < candidates.length; start += CHUNK) {
+      const chunk = candidates.slice(start, start + CHUNK);
+      const isOpenHere = (row: number) => !start && row !== unknown && isOpen(row); // they go with the first chunk
+      const count = Math.min(k, chunk.length + listed.filter(isOpenHere).length);
+      if (count) best = best.concat(await run("exact", request, count, isOpenHere, { candidates: integers(chunk) }));
+    }
+    return best.sort((one, other) => other[1] - one[1]).slice(0, k);
+  };
+
+  const top: Ranker["top"] = async (request, k, { excluded, newBesides, allowed, exact }) => {
+    if (!k) return [];
+    const ruledOut = excluded.concat(newBesides ?? []);
+    const unwanted = new Set(newBesides ? ruledOut.concat(met) : ruledOut);
+    const isOpen = (row: number) => !unwanted.has(row) && (allowed?.[row] ?? true);
+    // Where there are listed rows, those that are met are among them.
+    const banned = ruledOut.concat(newBesides && !listed.length ? met : listed).filter((row) => row < unknown);
+
+    // A request that rules items out is deep: the listed items cannot be counted on to fill its list.
+    const isDeep = [excluded.length, newBesides, allowed, exact].some(Boolean);
+    const size = Math.floor(((isDeep ? plan.deep_shortlist : plan.shortlist) * Math.max(k, TOP)) / TOP) || 1;
+    if (!allowed && !exact && size + banned.length <= plan.scan_room && k + excluded.length <= plan.scan_depth) {
+      return run("scan", request, k, isOpen, { banned: integers(banned), shortlist: integers([size]) });
+    }
+
+    const mask = allowed?.slice(0, unknown) ?? new Uint8Array(unknown).fill(1);
+    for (const row of banned) mask[row] = 0;
+    const candidates: number[] = [];
+    mask.forEach((isAllowed, row) => isAllowed && candidates.push(row));
+    return !exact && candidates.length > Math.max(4 * size, plan.filter_from)
+      ? run("filter", request, k, isOpen, { candidates: integers(candidates), shortlist: integers([size]) })
+      : exactly(request, k, candidates, isOpen);
+  };
 
   return {
-    async top(conditions, k, { excluded, newOnly, allowed, exact }) {
-      if (newOnly) seen ??= bundle.catalogue.rows([...new Set(events.map((event) => event.item))]);
-      const banned = (newOnly ? seen! : own).concat(excluded);
-      const size = Math.floor((shortlist * Math.max(k, TOP)) / TOP);
-      const request = { conditions: tensor("int32", conditions), shortlist: integers([size]) };
-      const run = async (role: string, count: number, feed: Feed): Promise<Ranked> => {
-        if (!count) return [[], []];
-        const { rows, scores } = await bundle.run(role, feed, request, state, { k: integers([count]) });
-        return [numbers(rows), numbers(scores)];
-      };
-      let offsets = newOnly ? noOwn : allOwn;
-      if (!newOnly && (allowed || excluded.length)) {
-        const unwanted = new Set(excluded);
-        offsets = ownOffsets((row) => !unwanted.has(row) && (allowed?.[row] ?? true));
-      }
-
-      const mayShortlist = shortlist && !exact;
-      // Clusters were measured on the best few items; past that depth they would miss some.
-      const shallow = !probes || k + excluded.length <= 5 * TOP;
-      if (mayShortlist && !allowed && shallow && size + banned.length <= scanned) {
-        return run("scan", k, { banned: offsets === allOwn ? ownRows : integers(banned), own_offsets: offsets });
-      }
-
-      const mask = allowed ?? new Uint8Array(manifest.items).fill(1);
-      for (const row of banned) mask[row] = 0;
-      const candidates: number[] = [];
-      mask.forEach((isAllowed, row) => isAllowed && candidates.push(row));
-      const among = (role: string, rows: number[], own_offsets: Tensor) => {
-        const available = rows.length + numbers(own_offsets).filter((offset) => !offset).length;
-        return run(role, Math.min(k, available), { candidates: integers(rows), own_offsets });
-      };
-      if (mayShortlist && candidates.length > Math.max(4 * size, manifest.items / SCORED_PER_SCANNED)) {
-        return among("filter", candidates, offsets);
-      }
-      const best = [];
-      let start = 0;
-      for (; start + CHUNK < candidates.length; start += CHUNK) {
-        best.push(...(await among("exact", candidates.slice(start, start + CHUNK), noOwn))[0]);
-      }
-      return among("exact", best.concat(candidates.slice(start)), offsets);
-    },
+    window,
+    listed,
+    rowCount: unknown + 1 + strangers.length,
+    row,
+    rows: (items) => items.map(row).filter((found) => found >= 0),
+    named: ([row, score]) => ({
+      item: strangers[row - unknown - 1] ?? catalogue.text("id", row),
+      score,
+      title: (row < unknown && catalogue.text("title", row)) || null,
+    }),
+    request: (situation) => requestAt(situation, window.at(-1)?.timeS ?? NaN, manifest.longest_pause_s),
+    top,
+    exactly,
 
     async ratings(conditions, rows) {
       const ratings = [];
       for (let start = 0; start < rows.length; start += RATED_CHUNK) {
-        const chunk = rows.slice(start, start + RATED_CHUNK).map((row) => (row < 0 ? manifest.items : row));
+        const chunk = rows.slice(start, start + RATED_CHUNK).map((row) => (row < 0 ? unknown : row));
         const request = { conditions: tensor("int32", conditions), candidates: integers(chunk) };
         ratings.push(...numbers((await bundle.run("rate", request, state)).predictions));
       }

@@ -1,6 +1,7 @@
 // The client for React Native, with a durable storage.
 
 import type { BundleFiles, Onnxruntime, ProfileStorage, Recommender } from "./core.js";
+import * as extras from "./extras.js";
 import { openRecommender } from "./recommender.js";
 import { filesOf } from "./source.js";
 
@@ -13,5 +14,5 @@ export async function load(
   ort: Onnxruntime,
   storage: ProfileStorage,
 ): Promise<Recommender> {
-  return openRecommender(filesOf(files, ort), ort, storage);
+  return openRecommender(filesOf(files, ort), ort, storage, () => extras);
 }

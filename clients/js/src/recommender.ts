@@ -1,20 +1,24 @@
 // The recommender that an application calls. api.ts describes its methods.
 
 import type { Recommender } from "./api.js";
-import { asId, asIds, asList, checkSize, type Id, inRange, labelKey } from "./arguments.js";
+import { asEventId, asId, asIds, checkSize, type Id, inRange, labelKey } from "./arguments.js";
 import { type Bundle, openBundle } from "./bundle.js";
 import { writeTime } from "./context/clock.js";
 import type { Place } from "./context/places.js";
 import { labelsOf, type Sensed } from "./context/reader.js";
 import { refuse, storageFailed } from "./errors.js";
-import { asEvent, asEventId } from "./event-checks.js";
 import { eventAfter, type HistoryEvent, newId, sorted, USAGE_SCALE } from "./events.js";
+import type * as Extras from "./extras.js";
 import { listFor } from "./listing.js";
 import type { BundleFiles } from "./manifest.js";
 import type { Onnxruntime } from "./onnxruntime.js";
-import { type Person, personFrom, rankerOf, UPGRADE_STEP } from "./person.js";
+import { type Person, personFrom, rankerOf, refusalsOf, UPGRADE_STEP } from "./person.js";
 import { queue } from "./queue.js";
+import type { Ranker } from "./ranking.js";
 import type { ProfileStorage, StoredEvent } from "./storage.js";
+
+/** Gives the parts that most sessions never use, so that a page may fetch them when first needed. */
+export type LoadExtras = () => Promise<typeof Extras> | typeof Extras;
 
 const CACHED_USERS = 64;
 const MAX_SKIPPED = 1024;
@@ -23,6 +27,7 @@ export async function openRecommender(
   files: BundleFiles,
   ort: Onnxruntime,
   storage: ProfileStorage,
+  extras: LoadExtras,
 ): Promise<Recommender> {
   if (!("put" in Object(storage))) storageFailed(UPGRADE_STEP);
   const bundle = await openBundle(files, ort);
@@ -30,10 +35,10 @@ export async function openRecommender(
     await bundle.close();
     throw error;
   });
-  return recommender(bundle, storage);
+  return recommender(bundle, storage, extras);
 }
 
-function recommender(bundle: Bundle, storage: ProfileStorage): Recommender {
+function recommender(bundle: Bundle, storage: ProfileStorage, extras: LoadExtras): Recommender {
   const { manifest, reader, catalogue } = bundle;
   const { scale } = manifest;
   const inTurn = queue();
@@ -51,13 +56,16 @@ function recommender(bundle: Bundle, storage: ProfileStorage): Recommender {
       return task(people.get(id)!, id);
     });
 
-  /** Stores `changes`, after which the user's history is `events`. */
-  const store = async ({ ids, places }: Person, user: string, changes: StoredEvent[], events: HistoryEvent[]) => {
+  /** Stores `changes`, after which the user's history is `events`. It is folded here, so the next list only ranks. */
+  const store = async (before: Person, user: string, changes: StoredEvent[], events: HistoryEvent[], kept?: Ranker) => {
     if (!changes.length) return;
     await storage.put(user, changes);
     version++; // this write needs no second reading; anyone else's still does
-    for (const { id } of changes) ids.add(id);
-    people.set(user, { events, ids, places });
+    const person = { events, ids: before.ids, places: before.places, ranker: kept };
+    for (const { id } of changes) person.ids.add(id);
+    people.set(user, person);
+    refusalsOf(person);
+    await rankerOf(bundle, person);
   };
 
   /** The time and the labels of a new event. */
@@ -123,7 +131,7 @@ function recommender(bundle: Bundle, storage: ProfileStorage): Recommender {
           const skip: HistoryEvent = { id: newId(), time, item, labels, rating: null, scale: null, kind: "skip" };
           return (latest = eventAfter(latest, skip));
         });
-        return store(person, id, skips, person.events.concat(skips));
+        return store(person, id, skips, person.events.concat(skips), person.ranker);
       }),
 
     // A copy, so that the caller cannot change what is cached.
@@ -131,9 +139,7 @@ function recommender(bundle: Bundle, storage: ProfileStorage): Recommender {
 
     addHistory: (user, events) =>
       withPerson(user, async (person, id) => {
-        const known = new Set(person.ids);
-        const given = asList(events, "events", asEvent);
-        const added = given.filter((event) => !known.has(event.id) && known.add(event.id));
+        const added = (await extras()).newEvents(events, person.ids);
         await store(person, id, added, sorted(person.events.concat(added)));
         return added.length;
       }),

@@ -15,7 +15,12 @@ export function byteText(bytes: Uint8Array): string {
 /** Throws for bytes that are not UTF-8. */
 export const decode = (bytes?: Uint8Array): string => (bytes ? decodeURIComponent(escape(byteText(bytes))) : "");
 
+const encodeAsText = (text: string) => unescape(encodeURIComponent(text));
+
 export function encode(text: string): Uint8Array {
-  const bytes = unescape(encodeURIComponent(text));
+  const bytes = encodeAsText(text);
   return new Uint8Array(bytes.length).map((_, at) => bytes.charCodeAt(at));
 }
+
+/** Sorts distinct texts as Python does. JavaScript's own order puts an emoji before a full-width letter. */
+export const byCodePoint = (one: string, other: string): number => (encodeAsText(one) < encodeAsText(other) ? -1 : 1);

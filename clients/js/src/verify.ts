@@ -1,13 +1,17 @@
 // The full check of a bundle on this device: every checksum, then its reference vectors.
 
 import { type Bundle, openBundle } from "./bundle.js";
-import type { Place } from "./context/places.js";
+import { type Moment, writeTime } from "./context/clock.js";
+import type { Place, Position } from "./context/places.js";
 import type { ContextReader, Labels, Sensed } from "./context/reader.js";
 import { storageFailed } from "./errors.js";
 import { USAGE_SCALE } from "./events.js";
+import { windowOf } from "./history.js";
 import { readChecked } from "./manifest.js";
 import type { Onnxruntime } from "./onnxruntime.js";
-import { foldHistory, TOP } from "./ranking.js";
+import { TOP } from "./plan.js";
+import { foldHistory } from "./ranking.js";
+import { scoresOf } from "./scores.js";
 import { filesOf, type Source } from "./source.js";
 import { turnOffTelemetry } from "./telemetry.js";
 import { decode } from "./utf8.js";
@@ -23,9 +27,16 @@ interface ContextCase {
   ignored: string[];
 }
 
-interface RankingCase {
-  history: { item: string; conditions: Labels; rating: number | null }[];
+/** Version 1's cases have no times and no position. */
+interface Timed {
+  time_s?: number;
+  offset_s?: number;
+}
+
+interface RankingCase extends Timed {
+  history: (Timed & { item: string; conditions: Labels; rating: number | null })[];
   context: Labels;
+  position?: Position | null;
   exclude: string[];
   new_only: boolean;
   exact: boolean;
@@ -72,24 +83,27 @@ function sameConditions(reader: ContextReader, wanted: ContextCase): boolean {
   );
 }
 
+const momentOf = ({ time_s, offset_s = 0 }: Timed): Moment | undefined =>
+  time_s ? [time_s, time_s + offset_s] : undefined;
+
 /** Items may swap where their scores tie, so the list is compared by score, and the listed items one by one. */
 async function sameRanking(bundle: Bundle, wanted: RankingCase): Promise<boolean> {
   const { catalogue, reader, manifest } = bundle;
   const scale = manifest.scale ?? USAGE_SCALE;
-  const history = wanted.history.map((event) => ({ ...event, id: "", time: null, labels: event.conditions, scale }));
-  const ranker = await foldHistory(bundle, history);
+  const history = wanted.history.map((event) => {
+    const moment = momentOf(event);
+    return { ...event, id: "", time: moment ? writeTime(moment) : null, labels: event.conditions, scale };
+  });
+  const ranker = await foldHistory(bundle, windowOf(bundle, history));
   const conditions = reader.encode(wanted.context);
-  const [, got] = await ranker.top(conditions, TOP, {
-    excluded: catalogue.rows(wanted.exclude),
-    newOnly: wanted.new_only,
+  const request = ranker.request({ conditions, moment: momentOf(wanted), position: wanted.position ?? undefined });
+  const best = await ranker.top(request, TOP, {
+    excluded: ranker.rows(wanted.exclude),
+    newBesides: wanted.new_only ? [] : undefined,
     exact: wanted.exact,
   });
-  const rows = catalogue.rows(wanted.items);
-  for (const row of rows) {
-    const allowed = new Uint8Array(manifest.items).fill(1, row, row + 1);
-    got.push(...(await ranker.top(conditions, 1, { excluded: [], allowed, exact: true }))[1]);
-  }
-  if (wanted.ratings.length) got.push(...(await ranker.ratings(conditions, rows)));
+  const got = [...best.map(([, score]) => score), ...(await scoresOf(bundle, ranker, request, wanted.items))];
+  if (wanted.ratings.length) got.push(...(await ranker.ratings(conditions, wanted.items.map(catalogue.row))));
   const figures = [...wanted.scores, ...wanted.scores, ...wanted.ratings];
   const isClose = (figure: number, place: number) =>
     Math.abs(got[place]! - figure) <= Math.max(ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE * Math.abs(figure));

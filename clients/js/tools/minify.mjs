@@ -8,7 +8,7 @@ import { minify } from "terser";
 
 // Properties that no caller, bundle, storage or built-in object has, so they may be renamed.
 const INTERNAL =
-  /^(allowed|byKey|clock|clocksS|dimension|dislikedItems|excluded|ids|index|moment|near|penalties|ranker|reader|readers|refusals|roughPosition|row|tagged|tensor|text|top|unseen|used|zone)$/;
+  /^(allowed|byKey|clock|clocksS|dimension|dislikedItems|encoded|exactly|excluded|ids|index|isDeviceTime|listed|met|moment|named|near|newBesides|pauseS|penalties|ranker|ranksStrangers|reader|readers|refusals|roughPosition|row|rowCount|seen|strangers|tagged|tensor|timeS|top|unseen|used|weekSlot|zone)$/;
 
 const [site] = process.argv.slice(2);
 const folder = site ?? "dist";

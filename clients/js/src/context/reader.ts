@@ -25,12 +25,13 @@ export interface Situation {
   position?: Position;
   /** The call's clock: its time reading, else the device's. Undefined where neither is set. */
   moment?: Moment;
+  isDeviceTime?: boolean;
 }
 
 export interface ContextReader {
   /** `places` are the user's own. `nowS` stands in for the device's clock. */
   read: (sensed: Sensed | undefined, places: Place[], nowS?: number) => Situation;
-  /** Numbers stored labels. They may come from another model, so what is unknown is missing. Change neither. */
+  /** Numbers stored labels. They may come from another model, so what is unknown is missing. */
   encode: (labels: Labels) => number[];
 }
 
@@ -40,16 +41,13 @@ export function contextReader(spec: Spec): ContextReader {
   const { byKey, position, time, clock } = acceptedNames(dimensions, spec.left_out);
   const named = (name: string) => byKey.get(labelKey(name));
 
-  // A history is encoded again after each feedback, and matching its labels would take most of that time.
   const encoded = new WeakMap<Labels, number[]>();
   const encode = (labels: Labels) => {
-    if (encoded.has(labels)) return encoded.get(labels)!;
     const conditions = dimensions.map(() => 0);
     for (const [name, label] of Object.entries(labels)) {
       const dimension = named(name)?.dimension;
       if (dimension) conditions[dimension.index] = dimension.find(label)?.[0] ?? 0;
     }
-    encoded.set(labels, conditions);
     return conditions;
   };
 
@@ -67,6 +65,7 @@ export function contextReader(spec: Spec): ContextReader {
     const timed = [time, clock].find(
       (name) => readings.has(name) && takeClock(name!, readings.get(name), scene, found),
     );
+    found.isDeviceTime = !timed;
     if (!timed) attempt(() => (found.moment = readTime(nowS, zone)));
     else if (timed !== clock) {
       // Then `time` is no label. It stands in for the clock rules' own reading, unless that is given too.

@@ -1,0 +1,79 @@
+"""The client ranks in time as Python does."""
+
+import json
+import random
+
+import pytest
+
+from tests.phone.driving import NOW_S
+from tests.phone.parity import assert_same_answers
+
+DAY_S = 86_400
+CENTRE = [41.387, 2.17]
+STRANGERS = ["\U0001f375", "\uff5a", "new", "New"]  # UTF-16 sorts the first two the other way round
+TIMED = ["sample", "usage"]
+
+
+def scores(answer):
+    return {each["item"]: each["score"] for each in answer["items"]}
+
+
+def habits(items):
+    """Two weeks of a round that is repeated each morning, with other things between, in changing zones."""
+    rng, calls = random.Random(0), []
+    for day in range(1, 15):
+        for minute, item in enumerate([*items[:3], rng.choice(items[3:] + STRANGERS)]):
+            time = f"2025-06-{day:02}T08:{minute * 9:02}:00{rng.choice(['+02:00', '+02:00', '-09:30'])}"
+            calls.append(["feedback", "me", item, {"time": time}, rng.choice([None, 5])])
+    return calls
+
+
+@pytest.fixture
+def items(bundle_of, load, name):
+    return [each.item for each in load(bundle_of(name)).recommend("someone else", k=9)]
+
+
+@pytest.mark.parametrize("name", TIMED)
+def test_a_list_after_each_event(in_node, bundle_of, items, name, tmp_path):
+    calls = [each for call in habits(items) for each in (["recommend", "me", call[3]], call)]
+    assert_same_answers(in_node, bundle_of(name), calls, tmp_path)
+
+
+@pytest.mark.parametrize("name", TIMED)
+def test_absence_and_wrong_clocks(in_node, bundle_of, items, name, tmp_path):
+    longest_s = int(json.loads((bundle_of(name) / "manifest.json").read_text())["longest_pause_s"])
+    pauses_s = [-400 * DAY_S, -3_601, longest_s + 1, 900 * DAY_S, -3_600, 0, 70, 119, longest_s]
+    ask, by_device = ["recommend", "me", {}, {"only": items}], []
+    for time_s in [*(NOW_S + pause_s for pause_s in pauses_s), 0]:
+        by_device += [["setClock", time_s], ask]
+    by_reading = [["recommend", "me", {"time": NOW_S + pause_s}] for pause_s in pauses_s]
+    undated = [["feedback", "me", items[1]], ask, ["setClock", NOW_S], ask, ["feedback", "me", items[2]], ask]
+    calls = [*habits(items), ["feedback", "me", items[0]], *by_reading, *by_device, *undated]
+    answers = assert_same_answers(in_node, bundle_of(name), calls, tmp_path)
+    *out_of_time, set_back, _, soon, same_minute, _, unset = [
+        scores(answer) for call, answer in zip(calls, answers, strict=True) if call is ask
+    ][:10]
+    assert all(each == unset for each in out_of_time)
+    assert set_back != unset != soon == same_minute
+
+
+@pytest.mark.parametrize("name", [*TIMED, "odd", "paper", "v1/aenn-default"])
+def test_items_that_the_bundle_lacks(in_node, bundle_of, items, name, tmp_path):
+    options = [{"k": 200}, {"only": [*STRANGERS, "never met"]}, {"exclude": STRANGERS[0]}, {"newOnly": True}]
+    asking = [["recommend", "me", {}, each] for each in [*options, {"tags": "shelf-1"}, {"k": 10**5, "exact": True}]]
+    uses = [["feedback", "me", item] for item in [*STRANGERS, items[0], *STRANGERS[:2]]]
+    lowest = 0 if name == "usage" else 1
+    refusals = [["skip", "me", STRANGERS[1]], ["feedback", "me", STRANGERS[2], {}, lowest]]
+    calls = [*uses, *asking, *refusals, *asking[:4]]
+    among_strangers = assert_same_answers(in_node, bundle_of(name), calls, tmp_path)[len(uses) + 1]
+    assert set(scores(among_strangers)) == (set() if name in ("paper", "v1/aenn-default") else set(STRANGERS))
+    assert "only" in among_strangers["ignored"]
+
+
+@pytest.mark.parametrize("name", ["sample"])
+def test_a_sensed_position(in_node, bundle_of, items, name, tmp_path):
+    positions = [CENTRE, [41.39, 2.172], [-33.9, 151.2], {"value": CENTRE, "accuracy_m": 50_000}]
+    asking = [["recommend", "me", {"position": each, "place": "centre"}, {"only": items}] for each in positions]
+    calls = [*asking, *habits(items)[:9], *asking, *(call[:3] for call in asking)]
+    here, nearby, *_ = assert_same_answers(in_node, bundle_of(name), calls, tmp_path)
+    assert scores(here) != scores(nearby)
