@@ -26,10 +26,26 @@ def test_its_rules_reveal_that_context_changes_what_is_best():
     kind = log.item.str.split("-", n=1).str[1]
 
     def favourite(label):
-        return kind[(conditions == labels.index(label)).any(axis=1) & (log.rating >= 4)].mode()[0]
+        liked_then = (conditions == labels.index(label)).any(axis=1) & (log.rating >= 4)
+        return (kind[liked_then].value_counts(normalize=True) - kind.value_counts(normalize=True)).idxmax()
 
     assert spec["left_out"] == []
     assert {"home", "work", "centre", "seafront"} < set(labels)
     assert [favourite(label) for label in ("night", "driving", "cycling", "22 C or more")] == [
         "jazz-bar", "drive-in", "trail", "beach",
     ]  # fmt: skip
+
+
+def test_a_visit_leads_to_its_sequel():
+    log = events()
+    then = log.groupby("user")["item"].shift(-1)[log.item.str.endswith("-museum")].dropna()
+    assert 0.4 < (then == log.item[then.index].str.replace("museum", "bookshop")).mean() < 0.7
+
+
+def test_people_keep_a_usual_place_at_a_usual_hour_and_change_it_halfway():
+    log = events().assign(hour=lambda log: log.time.str[11:13].astype(int))
+    is_later = log.groupby("user").cumcount() >= log.groupby("user")["item"].transform("size") // 2
+    usual = log[~is_later].groupby("user")["item"].agg(lambda items: items.value_counts().index[0])
+    is_usual = log.item == log.user.map(usual)
+    assert is_usual[~is_later].mean() > 0.2 > 0.05 > is_usual[is_later].mean()
+    assert log[is_usual & ~is_later].groupby("user").hour.std().median() < 1 < 4 < log.hour.std()
