@@ -44,6 +44,7 @@ PROPOSED, NN, CAW, SPLITTING = (
     "CAW-NeuMF, paper recipe",
     "ItemSplitting-BiasedMF",
 )
+UNRATED = ", unrated as lowest"  # the other reading of the paper recipe
 CAW_ABLATIONS = {
     "CAW-GMF alone": Config("caw-neumf", "paper", mlp=False),
     "CAW-MLP alone": Config("caw-neumf", "paper", gmf=False),
@@ -53,8 +54,11 @@ DEFAULTS = {"AE+NN, default recipe": Config("aenn"), "CAW-NeuMF, default recipe"
 OURS = {
     NN: Config("aenn", "paper", autoencoder=False),
     PROPOSED: Config("aenn", "paper"),
+    NN + UNRATED: Config("aenn", "paper", autoencoder=False, unrated_as_lowest=True),
+    PROPOSED + UNRATED: Config("aenn", "paper", unrated_as_lowest=True),
     **CAW_ABLATIONS,
     CAW: Config("caw-neumf", "paper"),
+    CAW + UNRATED: Config("caw-neumf", "paper", unrated_as_lowest=True),
     **DEFAULTS,
 }
 LIBRARY = ("UserKNN", "SVD++", "PMF")
@@ -73,6 +77,7 @@ PUBLISHED = {
     NN: (0.050387, 0.059913, 0.076811, 0.147583, 0.175486, 0.224978),
     PROPOSED: (0.056760, 0.072748, 0.102263, 0.196248, 0.190286, 0.268133),
 }
+PUBLISHED |= {method + UNRATED: PUBLISHED[method] for method in (NN, PROPOSED)}
 MARGINS_IN_THE_TEXT = (
     (MUSIC, "P@10", "PMF"),
     (MUSIC, "MAP@10", SPLITTING),
@@ -85,6 +90,7 @@ NOTES = """\
 A cell is the figure on the fixed folds, then the paper's in brackets. "n/a": peers.csv has no such figure.
 UserKNN (10 neighbours, Pearson), SVD++ (50 factors) and PMF (100 factors; the paper also says 50) run through
 scikit-surprise with its other defaults, on each user's mean rating of an item. Quoted figures are means of five folds.
+"Unrated as lowest" also trains one sampled unrated pair per rating, as the lowest rating. The paper leaves that open.
 The paper's restaurant set has Tijuana's size but not its description, so those figures are not strictly comparable.
 "Holds" and "fails" mean that the 95% interval over the folds leaves out a tie; a quoted figure counts as exact.
 """
@@ -168,30 +174,35 @@ def claims(cells: Cells, data_sets: list[str]) -> Iterator[str]:
 
     header = ["Data set", "Metric", "Against", "Paper", "Here", "Finding"]
     methods = [*LIBRARY, *QUOTED]
-    for title, rivals in (
-        ("AE+NN beats the best of the compared methods", methods),
-        ("It still does when those are tuned", [*methods, *TUNED]),
-        ("The autoencoder improves on the network alone", [NN]),
-    ):
-        yield markdown(title, header, [compared(PROPOSED, *cell, rivals) for cell in every])
-    margins = [
-        compared(PROPOSED, name, metric, [rival]) for name, metric, rival in MARGINS_IN_THE_TEXT if name in data_sets
-    ]
-    yield markdown("The leads that the paper's text names", header, margins)
+    for reading in ("", UNRATED):
+        proposed = PROPOSED + reading
+        for title, rivals in (
+            ("AE+NN beats the best of the compared methods", methods),
+            ("It still does when those are tuned", [*methods, *TUNED]),
+            ("The autoencoder improves on the network alone", [NN + reading]),
+        ):
+            yield markdown(title + reading, header, [compared(proposed, *cell, rivals) for cell in every])
+        margins = [
+            compared(proposed, name, metric, [rival])
+            for name, metric, rival in MARGINS_IN_THE_TEXT
+            if name in data_sets
+        ]
+        yield markdown("The leads that the paper's text names" + reading, header, margins)
 
-    if len(data_sets) == len(DATA_SETS):
-        rows = []
-        for metric in METRICS:
-            leads = [compared(PROPOSED, name, metric, methods)[3:5] for name in (RESTAURANT, MOVIE, MUSIC)]
-            in_paper, here = zip(*leads, strict=True)
-            grows = list(here) == sorted(set(here), key=lambda ratio: float(ratio[:-1]))
-            rows.append(
-                [metric, ", ".join(in_paper), ", ".join(here), "in that order" if grows else "not in that order"]
-            )
-        yield markdown("The lead grows with the dimensions (1, 3, 8)", ["Metric", "Paper", "Here", "Finding"], rows)
+        if len(data_sets) == len(DATA_SETS):
+            rows = []
+            for metric in METRICS:
+                leads = [compared(proposed, name, metric, methods)[3:5] for name in (RESTAURANT, MOVIE, MUSIC)]
+                in_paper, here = zip(*leads, strict=True)
+                grows = list(here) == sorted(set(here), key=lambda ratio: float(ratio[:-1]))
+                rows.append(
+                    [metric, ", ".join(in_paper), ", ".join(here), "in that order" if grows else "not in that order"]
+                )
+            title = "The lead grows with the dimensions (1, 3, 8)"
+            yield markdown(title + reading, ["Metric", "Paper", "Here", "Finding"], rows)
 
     rows = []
-    for method in (PROPOSED, *DEFAULTS):
+    for method in (PROPOSED, PROPOSED + UNRATED, *DEFAULTS):
         for data_set, metric in every:
             ours, target = cells[method, data_set, metric], np.array([published(PROPOSED, data_set, metric)])
             ratio = f"{ours.mean() / target[0]:.2f}x"

@@ -24,6 +24,7 @@ class Config:
     # What the papers leave open.
     paper_penalty: float = 1.0
     reconstruction_weight: float = 0.1
+    unrated_as_lowest: bool = False  # the paper recipe also trains sampled unrated pairs, as the lowest rating
 
     def __post_init__(self) -> None:
         for what, value, accepted in (("model", self.model, MODELS), ("recipe", self.recipe, RECIPES)):

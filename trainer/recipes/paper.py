@@ -1,14 +1,17 @@
 """The paper recipe: a network as published. It looks users up by ID and learns from the rating error alone."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from trainer.config import Config
 from trainer.contract import History, Items, ItemTables, Model, Shape, State
 from trainer.data.histories import Histories
-from trainer.data.sampling import Rows, hold_out
+from trainer.data.sampling import Rows, hold_out, ragged_range
 from trainer.fitting.loop import Loop, Schedule
 from trainer.models import build_network
 from trainer.models.network import table
@@ -20,6 +23,13 @@ MIN_BATCH, MAX_BATCH = 128, 4_096
 PASSES, MIN_STEPS, MAX_STEPS = 100, 1_500, 20_000
 TYPICAL_ITEMS = 32  # an untrained item gets the user's mean over these
 PATIENCE = 20  # of 40 checks: an effect of item and context together shows only after a plateau
+
+
+class Examples(NamedTuple):
+    users: Rows
+    items: Rows
+    conditions: NDArray[np.int32]
+    levels: NDArray[np.float32]
 
 
 class PaperModel(Model):
@@ -78,22 +88,35 @@ def fit_paper(model: PaperModel, histories: Histories, loop: Loop, config: Confi
     model.user_traits[:] = histories.for_every_user(network.traits, network.trait_width)
     levels = to_level(torch.from_numpy(log.rating), log.scale).numpy()
 
-    def losses(events: Rows) -> tuple[Tensor, Tensor]:
-        users, items, conditions, wanted = histories.tensors(
-            log.user[events], log.item[events], log.conditions[events], levels[events]
-        )
+    def examples(events: Rows) -> Examples:
+        rated = Examples(log.user[events], log.item[events], log.conditions[events], levels[events])
+        return with_unrated(rated, histories) if config.unrated_as_lowest else rated
+
+    def losses(some: Examples) -> tuple[Tensor, Tensor]:
+        users, items, conditions, wanted = histories.tensors(*some)
         vector = model.users(users)
         query = network.query(network.user_share(vector, model.user_traits[users]), conditions)
         error = model.level(query, network.item_share(network.items(items))) - wanted
         return 4 * error.square().mean(), network.side_loss(query, vector, users, items, conditions)
 
-    training, validation = hold_out(np.flatnonzero(~np.isnan(levels)), histories.rng)
+    training, held_out = hold_out(np.flatnonzero(~np.isnan(levels)), histories.rng)
+    validation = examples(held_out)
     batch = int(np.clip(len(training) // 200, MIN_BATCH, MAX_BATCH))
     steps = int(np.clip(PASSES * len(training) // batch, MIN_STEPS, MAX_STEPS))
     penalties = {"": config.paper_penalty / len(training)}
     loop.fit(
         model,
-        lambda: torch.add(*losses(histories.rng.choice(training, batch))),
+        lambda: torch.add(*losses(examples(histories.rng.choice(training, batch)))),
         lambda: losses(validation)[0],
         Schedule("network", steps, LEARNING_RATE, penalties, checks=40, patience=PATIENCE, anneal=False),
     )
+
+
+def with_unrated(rated: Examples, histories: Histories) -> Examples:
+    """Each example again with a random item at the lowest level, unless its user has met that item."""
+    items = histories.rng.integers(len(histories.log.items), size=len(rated.users))
+    pair, end = histories.pair_start[rated.users], histories.pair_start[rated.users + 1]
+    owner, offset = ragged_range(end - pair)
+    is_unrated = np.bincount(owner, histories.pair_item[pair[owner] + offset] == items[owner], len(items)) == 0
+    drawn = Examples(rated.users, items, rated.conditions, np.full_like(rated.levels, -1))
+    return Examples._make(np.concatenate([old, new[is_unrated]]) for old, new in zip(rated, drawn, strict=True))
