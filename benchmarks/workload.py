@@ -5,6 +5,7 @@ import random
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from datetime import datetime, timedelta, timezone
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import click
 
 import runtime
+from runtime.bundle.manifest import read_manifest
 from runtime.bundle.opened import Bundle
 from runtime.bundle.paths import users_path
 from runtime.diagnostics.bench import hardware_name
@@ -66,17 +68,28 @@ def real_requests(folder: Path, rng: random.Random, *, evenly: bool = False) -> 
 
     A user is as likely as their share of the events, which favours long histories, unless `evenly`.
     """
-    requests = []
+    requests, dimensions = [], read_manifest(folder)["context"]["dimensions"]
+    clock_labels = {each["name"] for each in dimensions if each.get("rule", {}).get("kind") == "clock"}
     with closing(UsersFile(users_path(folder))) as users:
         counts = users.event_counts()
         drawn = rng.choices(list(counts), [min(count, 1) if evenly else count for count in counts.values()], k=USERS)
         for user in drawn:
             entry = users.read(user, limit=STATE_EVENTS)
             assert entry
-            events = rng.choices(entry.events, k=REQUESTS_PER_USER)
-            requests += [Request(user, dict(event.labels)) for event in events]
+            requests += [Request(user, _sensed(entry.events, rng, clock_labels)) for _ in range(REQUESTS_PER_USER)]
     rng.shuffle(requests)
     return requests, [counts[user] for user in drawn]
+
+
+def _sensed(events: Sequence[Event], rng: random.Random, clock_labels: set[str]) -> dict[str, str]:
+    """One event's context. With times, it comes as long after the last event as that one came after its own."""
+    place = rng.randrange(len(events))
+    event, last, previous = events[place], events[-1], events[max(place - 1, 0)]
+    if event.time_s is None or last.time_s is None or previous.time_s is None:
+        return dict(event.labels)
+    zone = timezone(timedelta(seconds=last.offset_s or 0))
+    time = datetime.fromtimestamp(last.time_s + event.time_s - previous.time_s, zone).isoformat()
+    return {name: label for name, label in event.labels.items() if name not in clock_labels} | {"time": time}
 
 
 def synthetic_history(
