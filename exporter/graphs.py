@@ -60,6 +60,8 @@ class GraphWriter:
         if self.plan.shortlist:
             positions = self.tables.positions if self.model.has_memory else None
             shortlister = Shortlister(self.plan, None if positions is None else positions[:-1])
+            if self.plan.in_advance:
+                expose(self.fold, "state.shortlist", self._shortlist_in_advance(shortlister))
             graphs["scan"] = self._ranking(
                 lambda graph, query, bonus: shortlister.anywhere(
                     query, bonus, _rows(graph, "banned", "n"), _count(graph, "shortlist")
@@ -91,7 +93,21 @@ class GraphWriter:
         history = self._history(graph)
         row = declare(graph, "user_row", self.mean_row[None], [1, len(self.mean_row)])
         state = self.model.fold(history, self.tables, row)
-        return state | self.model.fold_memory(history, self.tables, state) if self.model.has_memory else state
+        if not self.model.has_memory:
+            return state
+        memory = self.model.fold_memory(history, self.tables, state)
+        return state | {name: value.squeeze(0) if value.dim() == 3 else value for name, value in memory.items()}
+
+    def _shortlist_in_advance(self, shortlister: Shortlister) -> Tensor:
+        state, request = self.state, Request.unsensed(1, self.dimensions)
+        least_likely = torch.tensor(self.tables.unknown - 1)  # it stands in for what is listed and has no row
+        banned = torch.minimum(state["listed"], least_likely).squeeze(0)
+        return shortlister.anywhere(
+            self.model.query(state, request.conditions),
+            lambda near: self.model.shortlist_bonus(state, request, near, self.plan.nearness),
+            banned,
+            torch.tensor([self.plan.in_advance]),
+        )
 
     def _request(self, graph: GraphDraft) -> tuple[State, Request]:
         state = {

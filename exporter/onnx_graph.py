@@ -47,7 +47,9 @@ class GraphDraft:
         self._outputs.append(helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), [None] * rank))
 
     def constant(self, array: NDArray[Any]) -> str:
-        key = (array.dtype.str, array.shape, array.tobytes()) if array.nbytes <= INLINE_BYTES else object()
+        """A large one is known by where it lies, which nothing else can take while it is kept here."""
+        content = array.tobytes() if array.nbytes <= INLINE_BYTES else (array.ctypes.data, array.strides)
+        key = (array.dtype.str, array.shape, content)
         name: str = self._known.setdefault(key, f"c{len(self._constants)}")
         self._constants[name] = array
         return name
@@ -59,6 +61,11 @@ class GraphDraft:
             self._nodes.append(helper.make_node(operator, inputs, self._known[key], **attributes))
         names: list[str] = self._known[key]
         return names
+
+    def undone(self, operator: str, value: str, argument: str) -> str | None:
+        """What `value` was made from, if this operator made it with this argument."""
+        made = (node for node in self._nodes if node.output[0] == value and node.op_type == operator)
+        return next((node.input[0] for node in made if node.input[1] == argument), None)
 
     def needed(self) -> set[str]:
         """The names of the values that the outputs depend on."""

@@ -19,6 +19,7 @@ from trainer.scoring import Scorer
 TINY_CATALOGUE = 64  # scoring every item is cheaper than choosing some
 CLUSTERS_FROM = 20_000
 SHORTLIST_RECALL, CLUSTER_RECALL = 0.995, 0.99
+IN_ADVANCE_RECALL, MOST_IN_ADVANCE = 0.98, 64
 MIN_SHORTLIST, MIN_PROBES = 16, 8
 FIT_QUERIES, ROUTER_QUERIES, MEASURED_QUERIES = 512, 2_048, 512
 CHUNK = 64 * BLOCK
@@ -32,6 +33,7 @@ class Plan:
     deep_size: int = 0  # for one that rules items out, where the user's own cannot be counted on to fill the list
     recall: float = 1.0
     nearness: float = 0.0  # its weight beside the first score
+    in_advance: int = 0  # the size of a shortlist that `fold` makes, where one made without the context will do
     router: ScanTable | None = None  # the same for each block's best item
     probes: int = 0
     cluster_recall: float = 1.0
@@ -44,7 +46,7 @@ class Plan:
         if self.shortlist is None:
             return {"kind": "exact"}
         shortlist = {"kind": "shortlist", "shortlist": self.size, "deep_shortlist": self.deep_size}
-        shortlist |= {"shortlist_recall": round(self.recall, 4)}
+        shortlist |= {"in_advance": self.in_advance, "shortlist_recall": round(self.recall, 4)}
         clusters = {"kind": "clusters", "block": BLOCK, "probes": self.probes}
         return shortlist | clusters | {"cluster_recall": round(self.cluster_recall, 4)} if self.router else shortlist
 
@@ -69,8 +71,10 @@ def choose_plan(scorer: Scorer, *, quantised: bool) -> Plan:
     if 2 * size > count:
         return Plan(order)
     plan = Plan(order, table, size, deep_size, recall, found.nearness)
+    in_advance, _ = _enough(found.in_advance, IN_ADVANCE_RECALL, MIN_SHORTLIST)
     if count < CLUSTERS_FROM:
-        return plan
+        is_worthwhile = scorer.model.longest_pause_s > 0 and in_advance <= min(MOST_IN_ADVANCE, count // 2)
+        return replace(plan, in_advance=in_advance) if is_worthwhile else plan
     router = ScanTable.of(_fit_router(shortlist, queries), queries, quantised=quantised)
     block_ranks = router.scores(found.queries).argsort(1, descending=True).argsort(1).gather(1, found.rows // BLOCK)
     probes, cluster_recall = _enough(block_ranks * found.needs_scan, CLUSTER_RECALL, MIN_PROBES)

@@ -22,6 +22,7 @@ class Ranks(NamedTuple):
 
     plain: Tensor
     new_only: Tensor
+    in_advance: Tensor  # of the plain top 10, by a shortlist that was made before anything was sensed
     rows: Tensor  # of the best new items, in the bundle's order
     needs_scan: Tensor  # whether each of those is not listed
     queries: Tensor
@@ -35,8 +36,9 @@ def shortlist_ranks(scorer: Scorer, requests: Requests, table: ScanTable, order:
         for batch in varied(scorer, requests, with_positions=with_positions)
     ]
     ranks, rows, needs_scan, queries = (torch.cat(parts) for parts in zip(*batches, strict=True))
-    best = int(ranks.float().sqrt().sum((0, 2)).argmin())
-    return Ranks(ranks[:, best, :TOP], ranks[:, best, TOP:], rows, needs_scan, queries, weights[best])
+    best = int(ranks[..., : 2 * TOP].float().sqrt().sum((0, 2)).argmin())
+    plain, new_only, in_advance = ranks[:, best].split(TOP, 1)
+    return Ranks(plain, new_only, in_advance, rows, needs_scan, queries, weights[best])
 
 
 def _of_batch(
@@ -50,17 +52,22 @@ def _of_batch(
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     queries, scores = scorer.model.query(state, request.conditions), scorer.final_scores(state, request, DEPTH)
     plain = scores.topk(TOP).indices
-    approximate = functional.pad(table.scores(queries)[:, row_of], (0, 1))
-    if scorer.model.has_memory:
-        approximate.scatter_(1, state["listed"], -torch.inf)
     for place, items in enumerate(own):
         scores[place, items] = -torch.inf
-    wanted = torch.cat([plain, scores.topk(TOP).indices], 1)
-    needs_scan = approximate.gather(1, wanted).isfinite()
+    new = scores.topk(TOP).indices
 
-    def ranks(weight: float) -> Tensor:
-        shortlisted = approximate[:, :-1] + scorer.shortlist_bonus(state, request, weight)
-        leaders = shortlisted.topk(min(len(row_of), DEPTH)).values
-        return torch.searchsorted(-leaders, -shortlisted.gather(1, wanted) - TIE) * needs_scan
+    def ranks(asked: Request, wanted: Tensor) -> Tensor:
+        """[B, weights, wanted]; -1 for a listed item."""
+        approximate = functional.pad(table.scores(scorer.model.query(state, asked.conditions))[:, row_of], (0, 1))
+        if scorer.model.has_memory:
+            approximate.scatter_(1, state["listed"], -torch.inf)
+        places = []
+        for weight in weights:
+            shortlisted = approximate[:, :-1] + scorer.shortlist_bonus(state, asked, weight)
+            leaders = shortlisted.topk(min(len(row_of), DEPTH)).values
+            places.append(torch.searchsorted(-leaders, -shortlisted.gather(1, wanted) - TIE))
+        return torch.where(approximate.gather(1, wanted).isfinite()[:, None], torch.stack(places, 1), -1)
 
-    return torch.stack(list(map(ranks, weights)), 1), row_of[wanted[:, TOP:]], needs_scan[:, TOP:], queries
+    when_asked = ranks(request, torch.cat([plain, new], 1))
+    in_advance = ranks(Request.unsensed(*request.conditions.shape), plain) * request.position[:, None, :1].isnan()
+    return torch.cat([when_asked, in_advance], 2).clamp(min=0), row_of[new], when_asked[:, 0, TOP:] >= 0, queries

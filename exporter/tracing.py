@@ -91,8 +91,8 @@ def _apply(name: str, function: Callable[..., Any], args: Sequence[Any], kwargs:
 
 _DIRECT = {
     **{name: name.title() for name in ("add", "sub", "mul", "div", "pow", "exp", "log", "tanh", "sigmoid", "where")},
-    **{"truediv": "Div", "matmul": "MatMul", "eq": "Equal", "lt": "Less", "gt": "Greater", "isnan": "IsNaN"},
-    **{"mod": "Mod", "minimum": "Min", "logical_not": "Not"},
+    **{"truediv": "Div", "eq": "Equal", "lt": "Less", "gt": "Greater", "isnan": "IsNaN"},
+    **{"mod": "Mod", "minimum": "Min", "maximum": "Max"},
 }
 
 
@@ -127,6 +127,11 @@ class _Writer:
         product = self.node("MatMul", x, weight.T)
         return self.node("Add", product, bias) if biases else product
 
+    def matmul(self, x: Any, y: Any) -> str:
+        if x.dim() > 1 and isinstance(y, Tensor) and y.dim() == 1:  # onnxruntime would make a call for each row
+            return self.squeeze(self.node("MatMul", x, y[:, None]), -1)
+        return self.node("MatMul", x, y)
+
     def addmm(self, start: Any, x: Any, y: Any) -> str:
         return self.node("Gemm", x, y, start)
 
@@ -134,10 +139,7 @@ class _Writer:
         return self.node("Gather", weight, rows)
 
     def elu(self, x: Value, alpha: float = 1.0, inplace: bool = False) -> str:
-        if x.dim() < 3 or alpha != 1:
-            return self.node("Elu", x, alpha=alpha)
-        # onnxruntime's Elu takes one value at a time. For a row per candidate, four vectorised nodes are quicker.
-        return self.node("Max", x, self.node("Sub", self.node("Exp", self.node("Min", x, 0.0)), 1.0))
+        return self.node("Elu", x, alpha=alpha)
 
     def relu(self, x: Value, inplace: bool = False) -> str:
         return self.node("Relu", x)
@@ -155,10 +157,10 @@ class _Writer:
         return self.node("CumSum", x, np.array(axis))
 
     def unsqueeze(self, x: Value | str, axis: int) -> str:
-        return self.node("Unsqueeze", x, [axis])
+        return self.graph.undone("Squeeze", self._name(x), self._name([axis])) or self.node("Unsqueeze", x, [axis])
 
-    def squeeze(self, x: Value, axis: int) -> str:
-        return self.node("Squeeze", x, [axis])
+    def squeeze(self, x: Value | str, axis: int) -> str:
+        return self.graph.undone("Unsqueeze", self._name(x), self._name([axis])) or self.node("Squeeze", x, [axis])
 
     def flatten(self, x: Value, start: int) -> str:
         return self.node("Reshape", x, [0] * start + [-1])
@@ -191,16 +193,18 @@ class _Writer:
         both = [*sizes, *[0] * (2 * x.dim() - len(sizes))]
         return self.node("Pad", x, both[-2::-2] + both[::-2], self.result.new_full((), value or 0))
 
-    def flip(self, x: Value, axis: int) -> str:
-        return self.node("Slice", x, [-1], [np.iinfo(np.int64).min], [axis], [-1])
+    def sum_of_later(self, x: Value) -> str:
+        return self.node("CumSum", x, np.array(-1), exclusive=1, reverse=1)
 
     def topk(self, x: Value, count: int) -> list[str]:
         return self.nodes("TopK", [x, [count]], 2, {})
 
     def add_rows(self, start: Any, slots: Value, rows: Value) -> str:
         """For a batch of one, like `pick_rows`."""
+        if rows.dim() == 2:
+            return self.node("ScatterND", start, slots, rows, reduction="add")
         table = self.squeeze(start, 0) if isinstance(start, Value) else start[0]
-        return self.unsqueeze(self.node("ScatterND", table, self.unsqueeze(slots, 2), rows, reduction="add"), 0)
+        return self.unsqueeze(self.node("ScatterND", table, slots, rows, reduction="add"), 0)
 
     def pick_rows(self, table: Value, slots: Value) -> str:
         return self.node("Gather", self.squeeze(table, 0), slots)

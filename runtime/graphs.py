@@ -19,6 +19,8 @@ onnxruntime.disable_telemetry_events()  # for a host program that imported it fi
 Feed = dict[str, Any]
 Ranked = tuple[list[int], list[float]]  # rows and their scores, best first
 
+_NOWHERE = np.full((1, 3), np.nan, np.float32)
+
 
 class Graph:
     def __init__(self, path: Path, content: bytes, tables_file: str, tables: Path | bytes) -> None:
@@ -41,6 +43,7 @@ class Graph:
             raise damaged(path.parent, f"onnxruntime cannot load {path.name} ({error})") from None
         self.inputs = [each.name for each in self.session.get_inputs()]
         self.outputs = [each.name for each in self.session.get_outputs()]
+        self._run = self.session._sess.run  # its wrapper looks through the inputs again, for a tenth of the time
 
     def feed(self, available: Feed) -> Feed:
         """The entries that this graph takes."""
@@ -48,7 +51,7 @@ class Graph:
 
     def run(self, feed: Feed) -> list[NDArray[Any]]:
         try:
-            outputs: list[NDArray[Any]] = self.session.run(self.outputs, feed)
+            outputs: list[NDArray[Any]] = self._run(self.outputs, feed, None)
         except Exception as error:
             raise self.failure(error) from None
         return outputs
@@ -63,7 +66,7 @@ class Moment(NamedTuple):
     conditions: list[int]
     week_slot: int
     pause_s: float
-    position: tuple[float, float, float]
+    position: tuple[float, float, float] | None
 
 
 def moment_feed(moment: Moment) -> Feed:
@@ -71,17 +74,24 @@ def moment_feed(moment: Moment) -> Feed:
         "conditions": np.array([moment.conditions], np.int32),
         "week_slot": np.array([[moment.week_slot]], np.int64),
         "pause_s": np.array([[moment.pause_s]], np.float32),
-        "position": np.array([moment.position], np.float32),
+        "position": np.array([moment.position], np.float32) if moment.position else _NOWHERE,
     }
 
 
 class BoundRequest:
-    """A ranking request with all its arrays bound once. Passing them anew would cost a fifth of the call."""
+    """A ranking request with all its arrays bound once. Passing them anew would cost a fifth of the call.
+
+    Its moments all have a position, or none has.
+    """
 
     def __init__(self, graph: Graph, feed: Feed, moment: Moment) -> None:
         k, sensed = int(feed["k"][0]), moment_feed(moment)
         self._graph, self._turn = graph, threading.Lock()
-        self._sensed = [(part, array) for part, (name, array) in enumerate(sensed.items()) if name in graph.inputs]
+        self._sensed = [
+            (part, sensed[name])
+            for part, name in enumerate(sensed)
+            if name in graph.inputs and moment[part] is not None
+        ]
         self._rows, self._scores = np.zeros(k, np.int64), np.zeros(k, np.float32)
         self._feed = graph.feed(feed | sensed)  # kept, since only addresses are bound
         self._binding = graph.session.io_binding()

@@ -63,7 +63,7 @@ class EventEffect(NamedTuple):
 class Reason(NamedTuple):
     kind: str  # docs/runtime.md lists them, for an app that words them itself
     text: str
-    effect: float  # the score, less the score without this reason's cause
+    effect: float  # what its cause adds to the item's lead over the best other items
 
 
 class Explanation(NamedTuple):

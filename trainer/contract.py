@@ -103,6 +103,11 @@ class Request(NamedTuple):
     pause_s: Tensor  # [B, 1] since the last event; the model's longest where the week slot is 0
     position: Tensor  # [B, 3] a unit vector, or NaN
 
+    @classmethod
+    def unsensed(cls, count: int, dimensions: int) -> "Request":
+        conditions, slot = (torch.zeros(count, width, dtype=torch.int64) for width in (dimensions, 1))
+        return cls(conditions, slot, slot.float(), torch.full((count, 3), torch.nan))
+
 
 class Model(nn.Module, ABC):
     has_memory: bool  # whether `rescore` gives the final scores
@@ -138,7 +143,7 @@ class Model(nn.Module, ABC):
 
     @abstractmethod
     def score(self, query: Tensor, items: Items) -> Tensor:
-        """[B, N] first scores, by which a shortlist is chosen. `items` is shared, or has a set per query."""
+        """[B, N] first scores, by which a shortlist is chosen."""
 
     def fold_memory(self, history: History, tables: ItemTables, state: State) -> State:
         """What `rescore` needs that depends on the user alone. Two entries, both [B, L], are the same in every model.
@@ -152,7 +157,10 @@ class Model(nn.Module, ABC):
         raise NotImplementedError
 
     def rescore(self, state: State, request: Request, query: Tensor, tables: ItemTables, rows: Tensor) -> Tensor:
-        """[B, L + N] final scores: of the listed items, and then of the [B, N] `rows`, taken as not listed."""
+        """[B, L + N] final scores: of the listed items, and then of the [B, N] `rows`, taken as not listed.
+
+        For one user, the entries of the state that have three axes may come without the first.
+        """
         raise NotImplementedError
 
     @abstractmethod

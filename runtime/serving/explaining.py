@@ -1,14 +1,24 @@
 """Effects as real score differences: the item is scored again with one thing taken away."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from runtime.context import Situation
 from runtime.graphs import Moment
-from runtime.results import ConditionEffect, EventEffect
+from runtime.results import EventEffect
 from runtime.serving.ranking import Ranker
-from runtime.serving.window import CONDITIONS, RATING, USES, Rows, Window
+from runtime.serving.window import CONDITIONS, RATING, ROW, USES, Rows, Window
 
 EVENTS_TRIED = 5
+RIVALS = 5
+
+
+class Change(NamedTuple):
+    """What something adds to an item's score, and to its lead over the best other items."""
+
+    score: float
+    lead: float
 
 
 class Effects:
@@ -16,42 +26,48 @@ class Effects:
 
     def __init__(self, ranker: Ranker, situation: Situation, row: int) -> None:
         self.ranker, self.situation, self.row = ranker, situation, row
-        self.moment = ranker.moment(self.situation)
-        (self.score,) = ranker.scores(self.moment, [row])
+        self.moment = ranker.moment(situation)
+        best, _ = ranker.top(self.moment, RIVALS + 1)
+        self._rows = [row, *[each for each in best if each != row][:RIVALS]]
+        self.score, self._lead = self._standing(ranker, self.moment)
         self.on_item: Rows = np.flatnonzero(ranker.history.rows == row)
-        self._of_events: dict[tuple[int, ...], float] = {}
+        self._of_events: dict[tuple[int, ...], Change] = {}
 
-    def against(self, moment: Moment) -> float:
-        return self.score - self.ranker.scores(moment, [self.row])[0]
+    def against(self, moment: Moment, ranker: Ranker | None = None) -> Change:
+        score, lead = self._standing(ranker or self.ranker, moment)
+        return Change(self.score - score, self._lead - lead)
 
-    def without_events(self, *events: int) -> float:
+    def without_events(self, *events: int) -> Change:
         if events not in self._of_events:
             kept = np.ones(self.ranker.history.table.shape[1], bool)
             kept[list(events)] = False
             ranker = self._ranker(self.ranker.history.take(kept))
-            self._of_events[events] = self.score - ranker.scores(ranker.moment(self.situation), [self.row])[0]
+            self._of_events[events] = self.against(ranker.moment(self.situation), ranker)
         return self._of_events[events]
 
-    def conditions(self) -> list[ConditionEffect]:
+    def conditions(self) -> dict[tuple[str, str], Change]:
+        """By dimension and label."""
         present = self.moment.conditions
-        effects = [
-            ConditionEffect(
-                name, label, self.against(self.moment._replace(conditions=[*present[:at], 0, *present[at + 1 :]]))
-            )
+        return {
+            labelled: self.against(self.moment._replace(conditions=[*present[:at], 0, *present[at + 1 :]]))
             for at, condition in enumerate(present)
-            for name, label in self.ranker.bundle.labels([condition]).items()
-        ]
-        return sorted(effects, key=lambda each: -abs(each.effect))
+            for labelled in self.ranker.bundle.labels([condition]).items()
+        }
 
-    def events(self) -> list[EventEffect]:
+    def events(self) -> list[tuple[EventEffect, Change]]:
         ranker, effects = self.ranker, []
         for event in self._likely_events() if ranker.bundle.manifest["memory"] else ():
-            column = ranker.history.table[:, event]
-            ((item, _),) = ranker.named([ranker.history.rows[event].item()])
+            column, change = ranker.history.table[:, event], self.without_events(event)
+            ((item, _),) = ranker.named([int(column[ROW])])
             labels = ranker.bundle.labels(column[CONDITIONS:].astype(int).tolist())
             rating = None if np.isnan(column[RATING]) else column[RATING].item()
-            effects.append(EventEffect(item, labels, rating, self.without_events(event)))
-        return sorted(effects, key=lambda each: -abs(each.effect))
+            effects.append((EventEffect(item, labels, rating, change.score), change))
+        return effects
+
+    def _standing(self, ranker: Ranker, moment: Moment) -> tuple[float, float]:
+        """The score and the lead, which is over the log of the rivals' summed odds."""
+        score, *rivals = ranker.scores(moment, self._rows)
+        return score, score - float(np.logaddexp.reduce(rivals)) if rivals else score
 
     def _ranker(self, history: Window) -> Ranker:
         return Ranker(self.ranker.bundle, history, self.ranker.user_row)

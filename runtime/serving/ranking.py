@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from runtime.bundle.catalogue import Mask, Remembered, unit_vector
 from runtime.bundle.opened import Bundle
+from runtime.bundle.plan import TOP
 from runtime.bundle.timing import follows_on, steadied, week_slot
 from runtime.context import Situation
 from runtime.graphs import BoundRequest, Feed, Moment, Ranked, moment_feed
@@ -21,7 +22,6 @@ RATED_CHUNK = 512
 MAX_BOUND, MAX_BOUND_K = 2, 100  # a user's usual requests stay bound
 BOUND_BYTES, ARRAY_BYTES = 12_000, 400  # what one holds beside the arrays' contents, most of it inside onnxruntime
 NEVER = np.float32(-np.inf)
-NOWHERE = (math.nan,) * 3
 
 _COUNT = Remembered[int, Rows](lambda count: np.array([count], np.int64), 1_024)
 _NO_ROWS: Rows = np.zeros(0, np.int64)
@@ -64,7 +64,7 @@ class Ranker:
         self._banned = self._listed[self._listed < bundle.unknown]
         self._offsets = np.zeros((1, len(self._listed)), np.float32) if len(self._listed) else self._no_listed
         self._last_s: float = history.table[TIME_S, -1].item() if history.table.shape[1] else math.nan
-        self._bound: dict[tuple[int, bool], BoundRequest] = {}
+        self._bound: dict[tuple[int, bool, bool], BoundRequest] = {}
         self._has_answered = False  # binding pays off only for a state that is asked again
 
     @classmethod
@@ -114,7 +114,7 @@ class Ranker:
         return {item: row for item, row in self.history.numbers(self.bundle.unknown).items() if row in listed}
 
     def moment(self, situation: Situation) -> Moment:
-        bundle, position = self.bundle, NOWHERE if situation.position is None else unit_vector(situation.position)
+        bundle, position = self.bundle, situation.position and unit_vector(situation.position)
         if bundle.is_timed:
             time_s, offset_s = bundle.context.clock(situation)
             if time_s is not None and follows_on(time_s - self._last_s, bundle.longest_pause_s):
@@ -125,7 +125,8 @@ class Ranker:
     def top(self, moment: Moment, k: int, choice: Choice = ANY_ITEM) -> Ranked:
         """The best k rows."""
         is_plain = choice.is_plain
-        if is_plain and (bound := self._bound.get((k, choice.new_only))):
+        kind = k, choice.new_only, moment.position is None
+        if is_plain and (bound := self._bound.get(kind)):
             return bound.run(moment)
         if k == 0:
             return [], []
@@ -134,7 +135,9 @@ class Ranker:
         banned, offsets = self._ruled_out(choice) if is_deep else (self._banned, self._offsets)
         size = plan.size(k, is_deep=is_deep)
         request = self._state | {"own_offsets": offsets, "shortlist": _COUNT[size], "k": _COUNT[k]}
-        if choice.allowed is None and not choice.exact and plan.can_scan(size, len(banned), k + len(choice.excluded)):
+        if not is_deep and self._is_shortlisted(moment, k):
+            role, request["candidates"] = "exact", self._state["state.shortlist"]
+        elif choice.allowed is None and not choice.exact and plan.can_scan(size, len(banned), k + len(choice.excluded)):
             role, request["banned"] = "scan", banned
         else:
             allowed = (
@@ -149,20 +152,24 @@ class Ranker:
                 return self._in_chunks(request | moment_feed(moment), k)
 
         if is_plain and self._has_answered and k <= MAX_BOUND_K and len(self._bound) < MAX_BOUND:
-            self._bound[k, choice.new_only] = bound = BoundRequest(self.bundle.graphs[role], request, moment)
+            self._bound[kind] = bound = BoundRequest(self.bundle.graphs[role], request, moment)
             return bound.run(moment)
         self._has_answered = True
         return self._run(role, request | moment_feed(moment))
 
     def scores(self, moment: Moment, rows: Sequence[int]) -> list[float]:
-        """Of these distinct rows, in their order."""
-        wanted = np.array(rows, np.int64)
-        is_listed = self._listed[:, None] == wanted
-        wanted[wanted > self.bundle.unknown] = self.bundle.unknown  # a stranger whose events were all taken away
-        offsets = np.where(is_listed.any(1), np.float32(0), NEVER)[None] if len(self._listed) else self._no_listed
-        request = {"candidates": wanted[~is_listed.any(0)], "own_offsets": offsets, "k": _COUNT[len(rows)]}
+        """Of these rows, in their order."""
+        unknown, listed = self.bundle.unknown, self._listed.tolist()
+        rows = [row if row < unknown or row in listed else unknown for row in rows]  # a stranger without events
+        wanted = set(rows)
+        apart = wanted.intersection(listed) - {unknown}
+        offsets = (
+            np.array([[0 if row in apart else NEVER for row in listed]], np.float32) if listed else self._no_listed
+        )
+        candidates = np.array([*wanted - apart], np.int64)
+        request = {"candidates": candidates, "own_offsets": offsets, "k": _COUNT[len(wanted)]}
         score_of = dict(zip(*self._run("exact", self._state | request | moment_feed(moment)), strict=True))
-        return [score_of[row if row in score_of else self.bundle.unknown] for row in rows]
+        return [score_of[row] for row in rows]
 
     def ratings(self, conditions: list[int], rows: list[int]) -> list[float]:
         """A row of -1 is an unknown item."""
@@ -178,6 +185,13 @@ class Ranker:
     @cached_property
     def _no_listed(self) -> NDArray[np.float32]:
         return np.full((1, max(len(self._listed), 1)), NEVER)
+
+    def _is_shortlisted(self, moment: Moment, k: int) -> bool:
+        """Whether the fold has made a shortlist that serves this plain request."""
+        shortlist = self._state.get("state.shortlist")
+        if shortlist is None or k > TOP or moment.position:
+            return False
+        return self.bundle.plan.can_scan(len(shortlist) + 1, len(self._banned), k)
 
     def _ruled_out(self, choice: Choice) -> tuple[Rows, NDArray[np.float32]]:
         """The rows that cannot be candidates, and NEVER for each listed item that cannot be recommended."""

@@ -1,6 +1,6 @@
 """Why an item is suggested, in words that an app can show.
 
-A reason is given only where its words are true of the history and taking its cause away lowers the score.
+A reason is given only where its words are true of the history and its cause adds to the item's lead.
 """
 
 from collections.abc import Iterator
@@ -13,8 +13,7 @@ from runtime.bundle.timing import WEEK_SLOT_S, WEEK_SLOTS
 from runtime.context.clock import DAY_S
 from runtime.context.places import EARTH_RADIUS_M
 from runtime.results import ConditionEffect, EventEffect, Explanation, Reason
-from runtime.serving.explaining import Effects
-from runtime.serving.ranking import NOWHERE
+from runtime.serving.explaining import Change, Effects
 from runtime.serving.window import RATING, TIME_S, WEEK_SLOT
 
 LEAST_EFFECT = 0.05
@@ -24,69 +23,67 @@ SAME_TIME_SLOTS = 9  # an hour and a half either way
 RECENT_S = 2 * DAY_S
 NEAR_M = 5_000
 
+Cause = tuple[str, str, Change]  # its kind, its words and its effect
+
 
 def explain(effects: Effects, item: str) -> Explanation:
     conditions, events = effects.conditions(), effects.events()
-    found = [*_of_own_use(effects), *_of_last_item(effects), *_of_position(effects), *map(_of_condition, conditions)]
-    if not len(effects.on_item):
-        found += _of_related_item(effects, events)
-    reasons = sorted((each for each in found if each.effect >= LEAST_EFFECT), key=lambda each: -each.effect)
-    return Explanation(item, effects.score, conditions, events, reasons)
+    found = [*_of_own_use(effects), *_of_last_item(effects), *_of_position(effects), *_of_related_item(effects, events)]
+    for (name, label), change in conditions.items():
+        found.append(("condition", f"Suits {name.replace('_', ' ')}: {label}", change))
+    reasons = [Reason(kind, text, change.lead) for kind, text, change in found if change.lead >= LEAST_EFFECT]
+    of_conditions = [ConditionEffect(*labelled, change.score) for labelled, change in conditions.items()]
+    of_events = [effect for effect, _ in events]
+    for some in (of_conditions, of_events, reasons):
+        some.sort(key=lambda each: -abs(each.effect))
+    return Explanation(item, effects.score, of_conditions, of_events, reasons)
 
 
-def _of_condition(condition: ConditionEffect) -> Reason:
-    return Reason("condition", f"Suits {condition.name.replace('_', ' ')}: {condition.label}", condition.effect)
-
-
-def _of_own_use(effects: Effects) -> Iterator[Reason]:
+def _of_own_use(effects: Effects) -> Iterator[Cause]:
     bundle, own, moment = effects.ranker.bundle, effects.on_item, effects.moment
     table = effects.ranker.history.table[:, own]
     if not len(own) or not bundle.manifest["memory"] or (table[RATING] < bundle.scale.liked_from).all():
         return
     times = "once" if len(own) == 1 else f"{len(own):,} times"
-    yield Reason("habit", f"You have used it {times}", effects.without_events(*own.tolist()))
+    yield ("habit", f"You have used it {times}", effects.without_events(*own.tolist()))
     if not moment.week_slot:
         return
     age_s = moment.pause_s + effects.ranker.history.table[TIME_S, -1] - table[TIME_S, -1]
     if len(own) > 1 and 0 <= age_s < RECENT_S:
-        yield Reason("recent", f"You last used it {_ago(age_s)}", effects.without_events(own[-1].item()))
+        yield ("recent", f"You last used it {_ago(age_s)}", effects.without_events(own[-1].item()))
     apart = (table[WEEK_SLOT] - moment.week_slot + SAME_TIME_SLOTS) % DAY_SLOTS
     if np.count_nonzero((apart <= 2 * SAME_TIME_SLOTS) & (table[WEEK_SLOT] > 0)) >= OFTEN:
         opposite = moment._replace(week_slot=(moment.week_slot - 1 + DAY_SLOTS // 2) % WEEK_SLOTS + 1)
-        yield Reason("time", "You often use it at about this time", effects.against(opposite))
+        yield ("time", "You often use it at about this time", effects.against(opposite))
 
 
-def _of_last_item(effects: Effects) -> Iterator[Reason]:
+def _of_last_item(effects: Effects) -> Iterator[Cause]:
     rows = effects.ranker.history.rows
     if not effects.moment.week_slot or rows[-1] == effects.row:
         return
     name = _name(effects, rows[-1].item())
     if np.count_nonzero((rows[:-1] == rows[-1]) & (rows[1:] == effects.row)) >= OFTEN:
-        yield Reason("sequence", f"You often use it after {name}", effects.without_events(len(rows) - 1))
+        yield ("sequence", f"You often use it after {name}", effects.without_events(len(rows) - 1))
     elif not len(effects.on_item) and effects.ranker.is_listed(effects.row):
-        yield Reason(
-            "crowd", f"People use it along with your latest, such as {name}", effects.without_events(len(rows) - 1)
-        )
+        yield ("crowd", f"People use it along with your latest, such as {name}", effects.without_events(len(rows) - 1))
 
 
-def _of_position(effects: Effects) -> Iterator[Reason]:
+def _of_position(effects: Effects) -> Iterator[Cause]:
     positions, here = effects.ranker.bundle.catalogue.positions, effects.situation.position
     if here is None or positions is None or effects.row >= positions.shape[1]:
         return
     distance_m = 2 * EARTH_RADIUS_M * asin(min(dist(unit_vector(here), positions[:, effects.row]) / 2, 1))
     if distance_m < NEAR_M:
         away = f"{round(distance_m, -1):.0f} m" if distance_m < 995 else f"{distance_m / 1000:.1f} km"
-        yield Reason("near", f"It is {away} away", effects.against(effects.moment._replace(position=NOWHERE)))
+        yield ("near", f"It is {away} away", effects.against(effects.moment._replace(position=None)))
 
 
-def _of_related_item(effects: Effects, events: list[EventEffect]) -> list[Reason]:
+def _of_related_item(effects: Effects, events: list[tuple[EventEffect, Change]]) -> Iterator[Cause]:
     liked_from = effects.ranker.bundle.scale.liked_from
-    liked = [each for each in events if each.rating is None or each.rating >= liked_from]
-    best = sorted(liked, key=lambda each: -each.effect)[:1]
-    return [
-        Reason("related", f"Because you used {_name(effects, effects.ranker.row(each.item))}", each.effect)
-        for each in best
-    ]
+    liked = [(event, change) for event, change in events if event.rating is None or event.rating >= liked_from]
+    if liked and not len(effects.on_item):
+        event, change = max(liked, key=lambda pair: pair[1].lead)
+        yield "related", f"Because you used {_name(effects, effects.ranker.row(event.item))}", change
 
 
 def _name(effects: Effects, row: int) -> str:

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from exporter import tracing
 from exporter.onnx_graph import GraphDraft, Tables
-from trainer.row_sums import add_rows, pick_rows
+from trainer.rows import add_rows, pick_rows, sum_of_later
 
 WEIGHT, BIAS, TABLE = torch.linspace(-1, 1, 20).view(5, 4), torch.linspace(0, 1, 5), torch.arange(120.0).view(6, 20)
 
@@ -55,7 +55,12 @@ CASES = {
     "tanh": [lambda x: x.tanh()],
     "sigmoid": [lambda x: x.sigmoid()],
     "where": [lambda mask, x, y: torch.where(mask, x, y), lambda mask, x: torch.where(mask, 0.0, x)],
-    "matmul": [lambda x, matrix: x @ matrix, lambda cube: cube @ WEIGHT.T, lambda x, vector: x @ vector],
+    "matmul": [
+        lambda x, matrix: x @ matrix,
+        lambda cube: cube @ WEIGHT.T,
+        lambda x, vector: x @ vector,
+        lambda cube: cube @ WEIGHT[0],
+    ],
     "eq": [lambda x, y: x == y, lambda columns, shuffle: columns == shuffle],
     "lt": [lambda x, y: x < y],
     "gt": [lambda x, y: x > y, lambda x: x > 0],
@@ -69,14 +74,14 @@ CASES = {
     ],
     "addmm": [lambda x, matrix: torch.addmm(BIAS, x, matrix)],
     "embedding": [lambda columns: functional.embedding(columns, TABLE, padding_idx=0)],
-    "elu": [lambda x: functional.elu(x), lambda x: functional.elu(x, 0.5), lambda cube: functional.elu(cube)],
+    "elu": [lambda x: functional.elu(x), lambda x: functional.elu(x, 0.5)],
     "relu": [lambda x: functional.relu(x)],
     "square": [lambda x: x.square()],
     "clamp": [lambda x: x.clamp(-0.5, 0.5), lambda x: x.clamp(min=0), lambda x: x.clamp(max=0)],
     "sum": [lambda cube: cube.sum(-1), lambda cube: cube.sum(0, keepdim=True)],
     "cumsum": [lambda x: x.cumsum(0), lambda x: x.cumsum(-1)],
     "unsqueeze": [lambda x: x.unsqueeze(1), lambda x: x.unsqueeze(-1)],
-    "squeeze": [lambda x: x.unsqueeze(1).squeeze(1)],
+    "squeeze": [lambda x: x.unsqueeze(1).squeeze(1), lambda x: (x.unsqueeze(1) * 2).squeeze(1)],
     "flatten": [lambda cube: cube.flatten(1), lambda cube: cube.flatten(0)],
     "unflatten": [lambda x: x.unflatten(1, (2, 2)), lambda flat: flat.unflatten(0, (-1, 4))],
     "transpose": [lambda cube: cube.transpose(0, 2), lambda cube: cube.transpose(1, 2)],
@@ -94,13 +99,14 @@ CASES = {
     "expand_as": [lambda vector, x: vector.expand_as(x)],
     "mod": [lambda columns: columns % torch.tensor(3)],
     "minimum": [lambda columns: torch.minimum(columns, torch.tensor(2))],
-    "logical_not": [lambda mask: mask.logical_not()],
+    "maximum": [lambda columns: torch.maximum(columns, torch.tensor(2))],
     "pad": [lambda cube: functional.pad(cube, (2, 0, 0, 1)), lambda rows: functional.pad(rows, (0, 2), value=7)],
-    "flip": [lambda x: x.flip(-1), lambda x: x.flip(0)],
+    "sum_of_later": [lambda x: sum_of_later(x)],
     "topk": [lambda x: x.topk(2)[0], lambda x: x.topk(2)[1]],
     "add_rows": [
-        lambda rows, x: add_rows(WEIGHT[None], rows.unsqueeze(0), x.unsqueeze(0)),
-        lambda rows, x, y: add_rows(y.unsqueeze(0), rows.unsqueeze(0), x.unsqueeze(0)),
+        lambda rows, x: add_rows(WEIGHT[None], rows.unsqueeze(0).unsqueeze(2), x.unsqueeze(0)),
+        lambda rows, x, y: add_rows(y.unsqueeze(0), rows.unsqueeze(0).unsqueeze(2), x.unsqueeze(0)),
+        lambda rows, x, y: add_rows(y, rows.unsqueeze(1), x),
     ],
     "pick_rows": [lambda x, rows: pick_rows(x.unsqueeze(0), rows.unsqueeze(0))],
     "zeros_like": [lambda x: torch.zeros_like(x), lambda rows: torch.zeros_like(rows, dtype=torch.float32)],

@@ -31,7 +31,7 @@ def from_level(levels: Tensor, scale: Scale) -> Tensor:
 
 def signals(ratings: Tensor, uses: Tensor, scale: Scale | None) -> Signals:
     present, unrated = (uses > 0).float(), ratings.isnan()
-    liked = present * (1 - (ratings < (scale or THUMBS).liked_from).float())
+    liked = torch.where(ratings < (scale or THUMBS).liked_from, 0.0, present)
     if scale is None:
         return Signals(present, present * 0, present * 0, liked, present - liked, uses * liked)
     level = present * torch.where(unrated, 0.0, to_level(ratings, scale))

@@ -9,9 +9,10 @@ from trainer.contract import History, Items
 from trainer.data.log import Scale
 from trainer.recipes.default.timeline import Timeline
 from trainer.recipes.signals import Signals, signals
-from trainer.row_sums import add_rows
 
 ITEM_FIGURES, TIMED_ITEM_FIGURES, USER_FIGURES = 9, 4, 5
+LIKES_FIGURE = 6  # the place of log(1 + likes) among an item's figures
+COUNT_UNITS = (0.5, 0.5, 0.5, 0.5, 1.5, 0.3, 0.3, 0.2)  # of their logarithms, so that each varies by about 1
 
 # A low rating given to the device must demote, whatever the log taught. In units of the score, a log probability:
 DEMOTION, DEMOTION_IF_NEVER_LIKED = 3.0, 30.0
@@ -33,7 +34,7 @@ class Totals(NamedTuple):
 class OwnEvidence(NamedTuple):
     items: Tensor  # [B, M, figures]
     user: Tensor  # [B, USER_FIGURES]
-    demotion: Tensor  # [B, M]
+    offsets: Tensor  # [B, M] the demotions
 
 
 def own_evidence(
@@ -45,23 +46,19 @@ def own_evidence(
     level = history.per_item(event.level) / history.per_item(event.rated).clamp(min=1) if scale else count * 0
     items, events = (values.sum(-1, keepdim=True).clamp(min=1) for values in (met, count))
     affinity = (own.vector @ taste.unsqueeze(-1)).squeeze(-1).clamp(min=0) * met
-    figures = [met, level, liked / count.clamp(min=1), (count > 1).float(), count / events]
-    figures_of_items = [torch.stack(figures, -1), _damped(torch.stack([count, liked, uses, affinity], -1))]
-
+    shares = [met, level, liked / count.clamp(min=1), (count > 1).float(), count / events]
     order = event.present.cumsum(-1)
-    if timeline:
-        figures_of_items.append(_since_last_use(history, order * event.present, items, timeline))
+    counts = [count, liked, uses, affinity, *(_since_last_use(history, order, items, timeline) if timeline else ())]
+    units = items.new_tensor(COUNT_UNITS[: len(counts)])[:, None]
+    figures = torch.cat([torch.stack(shares, 1), (torch.stack(counts, 1) + 1).log() * units], 1).transpose(1, 2)
+
     # New items' scores rise with the strength of the taste, and the user's own must keep up with them.
     sizes = torch.cat([items, events, taste.square().sum(-1, keepdim=True)], -1)
-    user = torch.cat([_damped(sizes), level.sum(-1, keepdim=True) / items, items / events], -1)
+    user = torch.cat([(sizes + 1).log() * 0.5, level.sum(-1, keepdim=True) / items, items / events], -1)
 
     is_demoted = _latest(history, order * event.disliked * history.told) > _latest(history, order * event.liked)
-    demotion = is_demoted.float() * torch.where(liked > 0, DEMOTION, DEMOTION_IF_NEVER_LIKED)
-    return OwnEvidence(torch.cat(figures_of_items, -1), user, demotion)
-
-
-def _damped(counts: Tensor) -> Tensor:
-    return (counts + 1).log() * 0.5
+    offsets = torch.where(is_demoted, torch.where(liked > 0, -DEMOTION, -DEMOTION_IF_NEVER_LIKED), 0.0)
+    return OwnEvidence(figures, user, offsets)
 
 
 def _latest(history: History, order: Tensor) -> Tensor:
@@ -69,11 +66,9 @@ def _latest(history: History, order: Tensor) -> Tensor:
     return torch.zeros_like(history.items, dtype=torch.float32).scatter_reduce(-1, history.slots, order, "amax")
 
 
-def _since_last_use(history: History, order: Tensor, items: Tensor, timeline: Timeline) -> Tensor:
-    """[B, M, TIMED_ITEM_FIGURES]: whether it is the last item, and the events, items and minutes since."""
+def _since_last_use(history: History, order: Tensor, items: Tensor, timeline: Timeline) -> list[Tensor]:
+    """Whether each item is the last, and the events, the other items and the tens of minutes since."""
     is_latest = (order == _latest(history, order).gather(-1, history.slots)).float() * timeline.present
-    since = torch.stack([timeline.events_ago, items - is_latest.cumsum(-1), timeline.age_s * (1 / 600)], -1)
-    is_last = (timeline.events_ago < 0.5).float().unsqueeze(-1)
-    of_events = torch.cat([is_last, since], -1) * is_latest.unsqueeze(-1)
-    none = torch.zeros_like(history.items, dtype=torch.float32).unsqueeze(-1) @ items.new_zeros(1, TIMED_ITEM_FIGURES)
-    return _damped(add_rows(none, history.slots, of_events)) * items.new_tensor([3.0, 0.6, 0.6, 0.4])
+    is_last = (timeline.events_ago < 0.5).float()
+    since = (is_last, timeline.events_ago, items - is_latest.cumsum(-1), timeline.age_s * (1 / 600))
+    return [history.per_item(values * is_latest) for values in since]

@@ -8,12 +8,13 @@ from torch.nn import functional
 
 from trainer.contract import Followers
 from trainer.recipes.default.timeline import Timeline
-from trainer.row_sums import add_rows, pick_rows
+from trainer.rows import add_rows, pick_rows
 
 LEADING_EVENTS = 32
 LISTED_PER_FOLLOWER = 2  # twice as many items are listed as one item has followers
 MOST_BUCKETS = 8_191  # votes are summed in this many buckets, so a larger catalogue costs no more and rarely collides
 SESSION_S = 1_800
+FADED = 1e-7
 
 
 class Vote(NamedTuple):
@@ -52,28 +53,34 @@ def following(own: Tensor, event_rows: Tensor, liked: Tensor, timeline: Timeline
     rows = followers.rows[leaders].flatten(1).long()
 
     size = min(unknown + 1, MOST_BUCKETS)
-    buckets, own_buckets = rows % torch.tensor(size), own % torch.tensor(size)
-    totals = add_rows(liked.new_zeros(1, size, len(VOTES)), buckets, votes)
+
+    def bucket(some_rows: Tensor) -> Tensor:
+        return some_rows if size > unknown else some_rows % torch.tensor(size)
+
+    buckets, own_buckets = bucket(rows), bucket(own)
+    totals = add_rows(liked.new_zeros(1, size, len(VOTES)), buckets.unsqueeze(-1), votes)
 
     # One vote in each bucket stands for its item, unless an own item has the bucket.
     turn = torch.ones_like(rows, dtype=torch.float32).cumsum(-1)
     holder = (turn[..., :1] * turn.new_zeros(size)).scatter(-1, buckets, turn).scatter(-1, own_buckets, own.float() * 0)
     appeal = (pick_rows(totals, buckets) @ liked.new_ones(len(VOTES))) * (holder.gather(-1, buckets) == turn).float()
     best, places = functional.pad(appeal, (0, count)).topk(count)  # one event has too few followers to fill the list
-    chosen = torch.where(best > 0, functional.pad(rows, (0, count)).gather(-1, places), torch.tensor(unknown))
+    chosen = torch.where(best > FADED, functional.pad(rows, (0, count)).gather(-1, places), torch.tensor(unknown))
 
-    figures = pick_rows(totals, torch.cat([own_buckets, chosen % torch.tensor(size)], -1))
+    figures = pick_rows(totals, torch.cat([own_buckets, bucket(chosen)], -1))
     return Following(chosen, (figures + 1).log() * 0.7)
 
 
 def _votes(levels: Tensor, liked: Tensor, timeline: Timeline) -> Tensor:
     """[B, leaders, K, 2] levels to [B, leaders × K, votes]."""
-    squares = (levels.float() * (1 / 255)).square()
+    squares = levels.float().square()
     powers = {2: squares, 4: squares.square(), 8: squares.square().square()}
     columns = [(power, as_next) for power in powers for as_next in (True, False)]
-    gains = [[vote.gain * ((vote.power, vote.as_next) == column) for vote in VOTES] for column in columns]
+    gains = [
+        [vote.gain / 255**vote.power * ((vote.power, vote.as_next) == column) for vote in VOTES] for column in columns
+    ]
     fading = [[-vote.fading_per_event for vote in VOTES], [-vote.fading_per_s for vote in VOTES], [99] * len(VOTES)]
     events = torch.stack([timeline.events_ago, timeline.age_s, liked - 1], 1)[..., -LEADING_EVENTS:].transpose(1, 2)
-    weights = (events @ liked.new_tensor(fading)).clamp(min=-30).exp() - 1e-12  # what has faded away votes for nothing
-    votes = torch.cat(list(powers.values()), -1) @ (weights.relu().unsqueeze(2) * liked.new_tensor(gains))
+    weights = (events @ liked.new_tensor(fading)).clamp(min=-25).exp()
+    votes = torch.cat(list(powers.values()), -1) @ (weights.unsqueeze(2) * liked.new_tensor(gains))
     return torch.unflatten(votes.flatten(1), 1, (-1, len(VOTES)))

@@ -12,9 +12,10 @@ from runtime.context.clock import DAY_S
 from trainer.contract import History, Request, Shape, State
 from trainer.recipes.default.timeline import Timeline, log_pause, week_table
 from trainer.recipes.signals import signals
-from trainer.row_sums import add_rows
+from trainer.rows import add_rows, affine, as_row
 
 COMPARED_EVENTS = 512  # only the latest events are compared with the present, to bound a call's cost
+PASSED_OVER = -40.0
 GAIN = 8.0  # an event that is just like the present counts as this many
 
 
@@ -55,7 +56,7 @@ TIME_SENSES = Head._fields[1:]
 class Events(NamedTuple):
     """The latest COMPARED_EVENTS, as the heads read them. No parameter has been applied."""
 
-    slots: Tensor  # [B, E]
+    slots: Tensor  # [B, E, 1]
     conditions: Tensor  # [B, E, D]
     outcomes: Tensor  # [B, E, 4]: level, not liked, log uses, and whether it is to be passed over
     times: Tensor  # [B, E, terms], to be multiplied by the present's
@@ -86,46 +87,55 @@ class Heads(nn.Module):
         outcomes = [event.level, 1 - event.liked, history.uses.clamp(min=1).log(), passed_over]
         conditions = history.conditions[..., -COMPARED_EVENTS:].transpose(1, 2)
         times = self._times(history, timeline) if timeline else history.uses[..., :1]
-        return Events(history.slots[..., -COMPARED_EVENTS:], conditions, _columns(outcomes), times)
+        return Events(history.slots[..., -COMPARED_EVENTS:].unsqueeze(-1), conditions, _columns(outcomes), times)
 
     def _times(self, history: History, timeline: Timeline) -> Tensor:
         item = (history.slots.float() + 1) * timeline.present
         earlier = functional.pad(item, (2, 0))
         previous, before_previous = earlier[..., 1:-1], earlier[..., :-2]
-        pause = log_pause(timeline.gap_s)
+        pause, ones = log_pause(timeline.gap_s), timeline.present
         others = [
-            (previous == item[..., -1:]).float() - 1,
-            (before_previous == previous[..., -1:]).float() - 1,
+            torch.where(previous == item[..., -1:], 0.0, -1.0),
+            torch.where(before_previous == previous[..., -1:], 0.0, -1.0),
             pause.square(),
-            pause,
-            timeline.present,
-            timeline.present,
             timeline.age_s,
             timeline.events_ago,
+            pause,
+            ones,
+            ones,
         ]
         return torch.cat([self.week[history.week_slots[..., -COMPARED_EVENTS:]], _columns(others)], -1)
 
     def moment(self, request: Request) -> Tensor:
-        """[B, 1, terms], the present's side of `Events.times`."""
-        week, pause = self.week[request.week_slot], log_pause(request.pause_s).unsqueeze(-1)
-        follows_on = week[..., :1]
-        pause, pause_s = pause * follows_on, request.pause_s.unsqueeze(-1)
-        return functional.pad(torch.cat([week, *[follows_on] * 3, pause, pause.square(), pause_s], -1), (0, 2), value=1)
+        """[B, terms], the present's side of `Events.times`. Sequences count only where the request follows on."""
+        follows_on = self.week[:, :1]
+        of_slots = functional.pad(torch.cat([self.week, follows_on, follows_on], 1), (0, 3), value=1)
+        pause = log_pause(request.pause_s)
+        return torch.cat([of_slots[request.week_slot].squeeze(1), pause, pause.square(), request.pause_s], -1)
+
+    def _context_weights(self) -> Tensor:
+        return self.start[0] * (2 * self.dimensions).exp()
 
     def fold(self, events: Events) -> State:
-        weights = torch.cat([self.outcomes, self.outcomes.new_full((1, self.count), -40)])
-        state = {"event_weights": functional.linear(events.outcomes, weights.T, 2 * self.gain + math.log(GAIN))}
-        return state | {"event_slots": events.slots, "event_conditions": events.conditions, "event_times": events.times}
+        weights = torch.cat([self.outcomes, self.outcomes.new_full((1, self.count), PASSED_OVER)])
+        if_all_differ = 2 * self.gain + math.log(GAIN) - self._context_weights().sum(0)
+        return {
+            "event_weights": functional.linear(events.outcomes, weights.T, if_all_differ),
+            "event_slots": events.slots,
+            "event_conditions": events.conditions,
+            "event_times": events.times,
+        }
 
-    def forward(self, state: State, request: Request, ones: Tensor) -> Tensor:
-        """[B, L, heads]: the log of 1 + each weighted count. `ones` has that shape."""
-        log_weights = state["event_weights"]
+    def forward(self, state: State, conditions: Tensor, moment: Tensor) -> Tensor:
+        """[B, L, heads]: the log of 1 + each weighted count. The state's "ones" has that shape."""
+        log_weights, ones = state["event_weights"], state["ones"]
         if self.shape.dimensions:
-            differs = (state["event_conditions"] == request.conditions.unsqueeze(1)).logical_not().float()
-            log_weights = log_weights + differs @ -(self.start[0] * (2 * self.dimensions).exp())
+            agrees = (state["event_conditions"] == as_row(conditions, ones)).float()
+            log_weights = affine(log_weights, agrees, self._context_weights())
         if self.shape.timed:
             strengths = self.start[1:] * (2 * self.senses).exp()
-            log_weights = log_weights + (state["event_times"] * self.moment(request)) @ (self.terms @ strengths)
+            products = state["event_times"] * as_row(moment, ones)
+            log_weights = affine(log_weights, products, self.terms @ strengths)
         return add_rows(ones, state["event_slots"], log_weights.clamp(min=-30, max=30).exp()).log()
 
 
@@ -143,10 +153,10 @@ def _terms() -> Tensor:
         {"previous": 1},
         {"before_previous": 1},
         {"pause": -1},  # the square of a difference, multiplied out
+        {"days": -1 / DAY_S},  # the age at the last event
+        {"events": -1},
         {"pause": 2},
         {"pause": -1},
-        {"days": -1 / DAY_S},  # the pause, and then the age at the last event
-        {"days": -1 / DAY_S},
-        {"events": -1},
+        {"days": -1 / DAY_S},  # the pause since
     ]
     return torch.tensor([[float(term.get(sense, 0)) for sense in TIME_SENSES] for term in terms])

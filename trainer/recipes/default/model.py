@@ -11,12 +11,13 @@ from trainer.contract import Followers, History, Items, ItemTables, Model, Reque
 from trainer.models import build_network
 from trainer.recipes.default.evidence import Totals
 from trainer.recipes.default.item_vectors import LEARNED_WIDTH, ItemVectors
-from trainer.recipes.default.nearness import nearness, sensed_pull
+from trainer.recipes.default.nearness import nearness, nearness_of_rows, sensed_pull
 from trainer.recipes.default.rating_memory import RatingMemory
 from trainer.recipes.default.rescorer import Candidates, Rescorer
 from trainer.recipes.signals import from_level, signals
 
 MOST_FOLLOWERS, FEWEST_FOLLOWERS, FOLLOWER_ENTRIES = 20, 6, 2_000_000  # for each item, and in all
+HABIT_PULL = 1.0  # no log has enough absences to teach that habits come first after one, so that is fixed
 
 Sum = Callable[[Tensor], Tensor]
 
@@ -134,8 +135,6 @@ class DefaultModel(Model):
         return torch.addmm(start, middle, self.items.widened(self.ranking_head * self.sharpness))
 
     def score(self, query: Tensor, items: Items) -> Tensor:
-        if items.vector.dim() == 3:
-            return (items.vector @ query.unsqueeze(-1)).squeeze(-1) + items.bias
         return functional.linear(query, items.vector, items.bias)
 
     def fold_memory(self, history: History, tables: ItemTables, state: State) -> State:
@@ -148,20 +147,20 @@ class DefaultModel(Model):
 
     def rescore(self, state: State, request: Request, query: Tensor, tables: ItemTables, rows: Tensor) -> Tensor:
         every_row = torch.cat([state["listed_rows"], rows], -1)
+        every_row = every_row if state["figures"].dim() == 3 else every_row.squeeze(0)
         vectors, figures = self.first_figures(state["origin"], request, query, tables, every_row)
-        scores = self.rescorer.forward(state, request, Candidates(vectors, figures, rows.float() * 0))
-        return scores if tables.positions is None else scores + sensed_pull(request) * figures.select(-1, -1)
+        scores = self.rescorer.forward(state, request, Candidates(vectors, figures, rows.float() * 0), HABIT_PULL)
+        return scores if tables.positions is None else scores + sensed_pull(request) * figures[-1].squeeze(-1)
 
     def first_figures(
         self, origin: Tensor, request: Request, query: Tensor, tables: ItemTables, rows: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    ) -> tuple[Tensor, list[Tensor]]:
         """The `vectors` and `figures` of Candidates."""
-        items = tables.at(rows)
-        if tables.positions is None:
-            near = items.bias * 0
-        else:
-            near = nearness(origin, request, tables.positions[rows].transpose(1, 2))
-        return items.vector.narrow(-1, 0, LEARNED_WIDTH), torch.stack([self.score(query, items), items.bias, near], -1)
+        vectors, bias = tables.at(rows)
+        bias = bias.unsqueeze(-1)
+        first = functional.linear(vectors, query, bias) if rows.dim() == 1 else bias + vectors @ query.unsqueeze(-1)
+        near = bias * 0 if tables.positions is None else nearness_of_rows(origin, request, tables.positions[rows])
+        return vectors.narrow(-1, 0, LEARNED_WIDTH), [first, bias, near]
 
     def correction(self, network_query: Tensor, item_share: Tensor) -> Tensor:
         """The network's rating output, as a correction in levels."""

@@ -10,13 +10,21 @@ from torch.nn import functional
 from trainer.config import Config
 from trainer.contract import History, ItemTables, Request, Shape, State
 from trainer.models import build_network
-from trainer.recipes.default.evidence import ITEM_FIGURES, TIMED_ITEM_FIGURES, USER_FIGURES, own_evidence
+from trainer.recipes.default.evidence import (
+    COUNT_UNITS,
+    ITEM_FIGURES,
+    LIKES_FIGURE,
+    TIMED_ITEM_FIGURES,
+    USER_FIGURES,
+    own_evidence,
+)
 from trainer.recipes.default.following import VOTES, following, listed_followers
 from trainer.recipes.default.heads import Events, Heads
 from trainer.recipes.default.item_vectors import LEARNED_WIDTH
 from trainer.recipes.default.nearness import origin_of
-from trainer.recipes.default.timeline import WEEK_TERMS, Timeline, log_pause
+from trainer.recipes.default.timeline import WEEK_TERMS, Timeline
 from trainer.recipes.signals import signals
+from trainer.rows import as_row
 
 CANDIDATE_FIGURES = 3
 HEADS_AT_START = 1.2  # the heads' weights add up to this before training, beside 1 for the first score
@@ -40,7 +48,7 @@ class Candidates(NamedTuple):
     """The C = L + N listed items and others."""
 
     vectors: Tensor  # [B, C, LEARNED_WIDTH]
-    figures: Tensor  # [B, C, CANDIDATE_FIGURES]: the first score, the item's bias in it, and the nearness
+    figures: list[Tensor]  # [B, C, 1] each: the first score, the item's bias in it, and the nearness
     blank: Tensor  # [B, N] zeros
 
 
@@ -72,21 +80,23 @@ class Rescorer(nn.Module):
 
     def evidence(self, history: History, tables: ItemTables, taste: Tensor) -> Evidence:
         unknown = torch.tensor(tables.unknown)
-        is_stranger = (history.items > unknown).float()  # it may be one that was added on the device, and has no events
-        listed = torch.where(history.per_item(history.uses) + is_stranger > 0, history.items, unknown)
-        own_rows = torch.minimum(listed, unknown)
+        rows = torch.minimum(history.items, unknown)
         timeline = Timeline.of(history, float(self.longest_pause_s)) if self.shape.timed else None
-        figures, user, demotion = own_evidence(history, tables.at(own_rows), taste, self.shape.scale, timeline)
+        figures, user, offsets = own_evidence(history, tables.at(rows), taste, self.shape.scale, timeline)
+        # A slot without events is padding, unless it is a stranger's: that may have been added on the device.
+        is_met = history.per_item((history.uses > 0).float()) > 0
+        listed = torch.where(is_met, history.items, torch.maximum(history.items, unknown))
+        own_rows = torch.minimum(listed, unknown)
         last_position = user[..., :3] * 0
         if timeline and tables.followers:
             event_rows, added = own_rows.gather(-1, history.slots), listed_followers(tables.followers)
             liked = signals(history.ratings, history.uses, self.shape.scale).liked
             crowd = following(own_rows, event_rows, liked, timeline, tables.followers)
-            listed, demotion = torch.cat([listed, crowd.rows], -1), functional.pad(demotion, (0, added))
+            listed, offsets = torch.cat([listed, crowd.rows], -1), functional.pad(offsets, (0, added))
             figures = torch.cat([functional.pad(figures, (0, 0, 0, added)), crowd.figures], -1)
             if tables.positions is not None:
                 last_position = tables.positions[event_rows.select(-1, -1)]
-        offsets = torch.where(listed == unknown, -torch.inf, demotion * -1)
+        offsets = torch.where(listed == unknown, -torch.inf, offsets)
         return Evidence(listed, figures, offsets, user, origin_of(last_position), self.heads.events(history, timeline))
 
     def fold(self, evidence: Evidence, taste: Tensor, traits: Tensor | None) -> State:
@@ -99,25 +109,38 @@ class Rescorer(nn.Module):
             "ones": ones,
         }
 
-    def forward(self, state: State, request: Request, candidates: Candidates) -> Tensor:
-        """[B, C] final scores."""
-        of_listed = torch.cat([self.heads.forward(state, request, state["ones"]), state["figures"]], -1)
-        of_others = candidates.blank.unsqueeze(-1) @ self.start.new_zeros(1, self.of_listed)
-        inputs = torch.cat([torch.cat([of_listed, of_others], 1), candidates.figures, candidates.vectors], -1)
-        scores = inputs @ functional.pad(self.start + self.linear, (0, LEARNED_WIDTH))
-        scores = scores + torch.cat([state["offsets"], candidates.blank], -1)
-        if not self.uses_network:
-            return scores
-        share = inputs @ torch.cat([self.evidence_slot * self.units, self.item_slot])
-        return scores + NETWORK_GAIN * self.network.output(self._query(state, request), share)
+    def forward(self, state: State, request: Request, candidates: Candidates, habit_pull: float = 0.0) -> Tensor:
+        """[B, C] final scores. Where a request does not follow on, they gain `habit_pull` × log(1 + likes)."""
+        moment = self.heads.moment(request)
+        of_listed = torch.cat([self.heads.forward(state, request.conditions, moment), state["figures"]], -1)
+        column = candidates.blank.unsqueeze(-1) if of_listed.dim() == 3 else candidates.blank.transpose(0, 1)
+        evidence = torch.cat([of_listed, column @ self.start.new_zeros(1, self.of_listed)], -2)
+        inputs = torch.cat([evidence, *candidates.figures, candidates.vectors], -1)
+        scores = (inputs @ self._weights(request, habit_pull, inputs.dim())).squeeze(-1)
+        if self.uses_network:
+            share = inputs @ torch.cat([self.evidence_slot * self.units, self.item_slot])
+            scores = scores + NETWORK_GAIN * self.network.output(
+                as_row(self._query(state, request.conditions, moment), share), share
+            )
+        return scores + torch.cat([state["offsets"], candidates.blank], -1)
 
-    def _query(self, state: State, request: Request) -> Tensor:
-        """[B, 1, width] all that the network reads but the candidate."""
+    def _weights(self, request: Request, habit_pull: float, axes: int) -> Tensor:
+        """The linear term's, as a column."""
+        weights = functional.pad(self.start + self.linear, (0, LEARNED_WIDTH))[:, None]
+        if not (habit_pull and self.shape.timed):
+            return weights
+        pulled = weights.clone()
+        pulled[self.heads.count + LIKES_FIGURE] += habit_pull / COUNT_UNITS[1]
+        follows_on = request.week_slot > torch.tensor(0)
+        return torch.where(follows_on.unsqueeze(-1) if axes == 3 else follows_on, weights, pulled)
+
+    def _query(self, state: State, conditions: Tensor, moment: Tensor) -> Tensor:
+        """[B, width] all that the network reads but the candidate."""
         user = {name.removeprefix(PREFIX): share for name, share in state.items() if name.startswith(PREFIX)}
-        query = self.network.query(user, request.conditions).unsqueeze(1)
+        query = self.network.query(user, conditions)
         if not self.shape.timed:
             return query
-        pause = log_pause(request.pause_s).unsqueeze(-1)
-        units = self.start.new_tensor([1.0] * WEEK_TERMS + [0.3, 0.09])[:, None]
-        moment = torch.cat([self.heads.week[request.week_slot], pause, pause.square()], -1)
-        return query + moment @ (self.moment_slot * units)
+        week, (pause, square) = self.moment_slot[:WEEK_TERMS], self.moment_slot[WEEK_TERMS:]
+        of_pause = torch.stack([0.3 * pause, 0.09 * square])
+        weights = torch.cat([week, functional.pad(of_pause, (0, 0, len(self.heads.terms) - WEEK_TERMS - 3, 1))])
+        return torch.addmm(query, moment, weights)

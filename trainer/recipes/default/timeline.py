@@ -9,6 +9,7 @@ from torch import Tensor
 from runtime.bundle.timing import WEEK_SLOT_S, WEEK_SLOTS
 from runtime.context.clock import DAY_S
 from trainer.contract import History
+from trainer.rows import sum_of_later
 
 UNKNOWN_GAP_S = 3_600.0
 WEEK_TERMS = 8
@@ -26,12 +27,7 @@ class Timeline(NamedTuple):
     def of(cls, history: History, longest_pause_s: float) -> "Timeline":
         present = (history.uses > 0).float()
         gap_s = torch.where(history.gaps_s.isnan(), UNKNOWN_GAP_S, history.gaps_s).clamp(min=0, max=longest_pause_s)
-        return cls(present, gap_s, _sum_of_later(gap_s), _sum_of_later(present))
-
-
-def _sum_of_later(values: Tensor) -> Tensor:
-    """From the end, so that the small ages of the latest events lose no digits to the large ones."""
-    return (values.flip(-1).cumsum(-1).flip(-1) - values).clamp(min=0)
+        return cls(present, gap_s, sum_of_later(gap_s), sum_of_later(present))
 
 
 def log_pause(pause_s: Tensor) -> Tensor:

@@ -24,7 +24,7 @@ class Episode(NamedTuple):
     taste: Tensor
     traits: Tensor | None
     rows: Tensor  # [B, C] the listed items, the chosen one in case it is not among them, and the rivals
-    figures: Tensor  # [B, C, CANDIDATE_FIGURES]
+    figures: list[Tensor]
     log_weights: Tensor  # [B, C] of how many items each stands for; MASKED for one that does not compete
     target: Tensor  # [B] a place among them
 

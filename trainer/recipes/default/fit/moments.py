@@ -12,6 +12,7 @@ AROUND_EVENTS = 1_024
 MISSING_SENSORS = 0.075
 NEW_INSTALLS, NEW_INSTALL_EVENTS = 0.1, 100  # this share of the histories is cut to at most so many events
 RETURNS, RETURN_WITHIN_EVENTS = 0.05, 40  # these are asked after an absence, or with a wrong clock
+WHIMS, MOST_WHIMS = 0.5, 6  # of the returns, this share left off with a few items that they never use again
 WITHOUT_READINGS = 0.05  # these come from a device that senses nothing but its clock
 PLANTED_HABITS, HABIT_USES = 0.04, (4, 64)
 FEW_HABITS = 0.02  # a log needs planted habits if a smaller share of its events is part of one
@@ -37,11 +38,13 @@ class Moments:
         histories = self._histories
         sensed = drop_dimensions(histories.log.conditions[events], MISSING_SENSORS, self._rng)
         if not self._is_timed:
-            return self._history(histories.around(events, lengths + 1), events), histories.untimed_request(sensed)
+            spans = histories.around(events, lengths + 1)
+            return self._history(spans, spans.rows, events), histories.untimed_request(sensed)
 
         returns, senseless = self._some(events, RETURNS), self._some(events, WITHOUT_READINGS)
         missed = returns * np.minimum(self._rng.integers(RETURN_WITHIN_EVENTS, size=len(events)), lengths // 2)
-        history = self._history(Spans.ending_at(events - missed, lengths - missed), events)
+        spans = Spans.ending_at(events - missed, lengths - missed)
+        history = self._history(spans, self._with_whims(spans, returns & self._some(events, WHIMS)), events)
         history.conditions[torch.from_numpy(senseless)] = 0
         sensed[senseless | (returns & self._some(events, 0.5))] = 0
         pause_s = np.where(returns | (lengths == 0), np.nan, histories.gaps_s[events])
@@ -50,11 +53,18 @@ class Moments:
     def _some(self, events: Rows, share: float) -> np.ndarray:
         return self._rng.random(len(events)) < share
 
-    def _history(self, spans: Spans, events: Rows) -> History:
+    def _with_whims(self, spans: Spans, has_whims: np.ndarray) -> Rows:
+        """The rows that give each event its item: its own, or for a whim any row of the log."""
+        whims = np.minimum(has_whims * self._rng.integers(1, MOST_WHIMS + 1, len(has_whims)), spans.lengths // 4)
+        owner, offset = ragged_range(spans.lengths)
+        anywhere = self._rng.integers(len(self._histories.log), size=len(owner))
+        return np.where(offset >= (spans.lengths - whims)[owner], anywhere, spans.rows)
+
+    def _history(self, spans: Spans, chosen_in: Rows, events: Rows) -> History:
         """A log without habits cannot teach that fifty uses make one, so some histories get uses of the chosen item."""
         histories, rng = self._histories, self._rng
         if not self._lacks_habits:
-            return histories.history(spans)
+            return histories.history(spans, chosen_in=chosen_in)
         fewest, most = HABIT_USES
         added = (fewest * (most / fewest) ** rng.random(len(events))).astype(int) * self._some(events, PLANTED_HABITS)
         (owner, offset), (planter, _) = ragged_range(spans.lengths), ragged_range(added)
@@ -62,4 +72,4 @@ class Moments:
         occasions = histories.event_start[users] + rng.integers(histories.event_counts[users])
         order = np.argsort(np.append(owner + offset / spans.lengths[owner], planter + rng.random(len(planter))))
         mixed = Spans(np.append(spans.rows, occasions)[order], spans.lengths + added)
-        return histories.history(mixed, chosen_in=np.append(spans.rows, events[planter])[order])
+        return histories.history(mixed, chosen_in=np.append(chosen_in, events[planter])[order])

@@ -72,7 +72,7 @@ def _anchored_loss(scores: Tensor, episode: Episode) -> Tensor:
     All new items count as one choice, and their scores are held near the first ones.
     """
     listed = episode.evidence.listed.shape[1]
-    first = episode.figures[:, listed:, 0]
+    first = episode.figures[0][:, listed:, 0]
     new = (first + episode.log_weights[:, listed:]).logsumexp(1, keepdim=True).clamp(min=-10)
     choices = torch.cat([(scores + episode.log_weights)[:, :listed], new], 1)
     drift = (scores[:, listed:] - first).square().mean()
