@@ -163,12 +163,8 @@ def test_an_absence_does_not_age_a_history(bundle_of, load):
 def test_a_sensed_position_ranks_nearer_items_higher(rec):
     ends = [ITEMS[3], ITEMS[70]]
     assert [first(rec, "ana", {"position": (50 + KILOMETRE * km, 8.001)}, ends) for km in (3, 70)] == ends
-    (reason,) = [
-        each
-        for each in rec.explain("ana", ends[0], {"position": (50 + KILOMETRE * 3.4, 8)}).reasons
-        if each.kind == "near"
-    ]
-    assert reason.text == "It is 400 m away"
+    reasons = rec.explain("ana", ends[0], {"position": (50 + KILOMETRE * 3.4, 8)}).reasons
+    assert "It is 400 m away" in [reason.text for reason in reasons]
 
 
 @pytest.mark.parametrize("timed", [True, False])

@@ -90,6 +90,11 @@ export async function foldHistory(bundle: Bundle, window: PastEvent[]): Promise<
     // A request that rules items out is deep: the listed items cannot be counted on to fill its list.
     const isDeep = [excluded.length, newBesides, allowed, exact].some(Boolean);
     const size = Math.floor(((isDeep ? plan.deep_shortlist : plan.shortlist) * Math.max(k, TOP)) / TOP) || 1;
+    const ready = state["state.shortlist"]; // the fold's, for a plain request without a position
+    if (ready && !isDeep && k <= TOP && isNaN(request.place[0]!)) {
+      const fits = numbers(ready).length + banned.length < plan.scan_room;
+      if (fits) return run("exact", request, k, isOpen, { candidates: ready });
+    }
     if (!allowed && !exact && size + banned.length <= plan.scan_room && k + excluded.length <= plan.scan_depth) {
       return run("scan", request, k, isOpen, { banned: integers(banned), shortlist: integers([size]) });
     }
