@@ -124,6 +124,17 @@ def test_it_learns_what_people_do_and_not_what_follows_from_it(home, connect):
     assert (used(server), used(server, "bo")) == ([RADIO, "script.bedtime", LAMP], [LAMP])
 
 
+def test_an_entity_that_the_bundle_lacks_is_suggested_to_whoever_uses_it(home, connect):
+    def suggested(person):
+        return [each["title"] for each in home.attributes(f"sensor.cars_{person}")["suggestions"]]
+
+    connect()
+    assert "Radio" not in suggested("ana")
+    home.call("ana", "input_boolean.toggle", entity_id=RADIO)
+    eventually(lambda: "Radio" in suggested("ana"))
+    assert "Radio" not in suggested("bo")
+
+
 def test_the_steps_of_a_script_that_began_before_it_connected_are_nobodys_use(home, connect):
     home.set("sensor.hold", "on")
     home.call("ana", "script.turn_on", entity_id="script.bedtime")

@@ -36,12 +36,8 @@ function card(title, details, actions) {
   return element("li", element("div", element("b", title), ...details.map((text) => element("small", text))), ...buttons);
 }
 
-function reasonsIn({ reasons, conditions, events }) {
-  const all = reasons ?? [
-    ...conditions.map(({ name, label, effect }) => ({ text: `${name} is ${label}`, effect })),
-    ...events.map(({ item, rating, effect }) => ({ text: `${deed(rating)}: ${item}`, effect })),
-  ];
-  const helping = all.filter(({ effect }) => effect > 0).sort((a, b) => b.effect - a.effect);
+function reasonsIn({ reasons }) {
+  const helping = reasons.filter(({ effect }) => effect > 0).sort((a, b) => b.effect - a.effect);
   return [...new Set(helping.map(({ text }) => text))].slice(0, REASONS);
 }
 
