@@ -16,6 +16,7 @@ DIRECTORY_COLUMNS = "(key BLOB PRIMARY KEY, following BLOB, value BLOB, checksum
 _FIRST_KEY = b""
 _AFTER_LAST_KEY = b"\xff"
 _KEY_PREFIX = b":"  # keeps every key, the empty one too, between the two above
+_NO_ROW = (b"", b"", b"")
 
 
 class DamageError(Exception):
@@ -128,7 +129,8 @@ class Directory:
 
     def __init__(self, db: sqlite3.Connection, table: str) -> None:
         self._db, self._table = db, table
-        self._last_read = (b"", b"", b"")  # spares `put` the search that `get` has just made
+        self._overwriting = f"UPDATE {table} SET value = ?, checksum = ? WHERE key = ? AND following = ? AND value = ?"
+        self._last_read = _NO_ROW  # spares `put` the search that `get` has just made
 
     def fill(self, entries: dict[bytes, bytes]) -> None:
         """Write the first rows of a new table."""
@@ -143,13 +145,21 @@ class Directory:
 
     def put(self, key: bytes, value: bytes) -> None:
         key = _KEY_PREFIX + key
-        found, following, found_value = self._last_read if self._last_read[0] == key else self._at_or_before(key)
+        if self._last_read[0] != key:
+            self._last_read = self._at_or_before(key)
+        found, following, found_value = self._last_read
         if found != key:
             self._write((found, key, found_value), (key, following, value))
-            return
+            self._last_read = (key, following, value)
+        elif not self.overwrite(value):
+            raise DamageError("a record is missing")
+
+    def overwrite(self, value: bytes) -> bool:
+        """Give the key that was last put another value, unless its row has changed since."""
+        key, following, earlier = self._last_read
         self._last_read = (key, following, value)
-        query = f"UPDATE {self._table} SET value = ?, checksum = ? WHERE key = ?"  # in place, unlike a REPLACE
-        self._db.execute(query, (value, checksum(self._link(key, following), value), key))
+        row = (value, checksum(self._link(key, following), value), key, following, earlier)
+        return self._db.execute(self._overwriting, row).rowcount == 1
 
     def delete(self, key: bytes) -> None:
         key = _KEY_PREFIX + key
@@ -182,7 +192,7 @@ class Directory:
         return found, following, value
 
     def _write(self, *rows: tuple[bytes, bytes, bytes]) -> None:
-        self._last_read = (b"", b"", b"")
+        self._last_read = _NO_ROW
         for key, following, value in rows:
             row = (key, following, value, checksum(self._link(key, following), value))
             self._db.execute(f"INSERT OR REPLACE INTO {self._table} VALUES (?, ?, ?, ?)", row)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from runtime.context import Place
 from runtime.personal.events import LOG_ROW_ID, Event, as_record, history_order, microseconds
-from runtime.personal.profile_records import EVENTS, SKIPS, UNDONE, Cursor, UserRecords
+from runtime.personal.profile_records import UserRecords
+from runtime.personal.profile_summary import EVENTS, SKIPS, UNDONE, Cursor
 from runtime.personal.profiles import Profile, Profiles
 from runtime.personal.users_file import UserEntry, UsersFile
 

@@ -1,56 +1,32 @@
 """One user's records in the profiles file, inside a transaction."""
 
-import json
 import os
 import sqlite3
 from binascii import crc32
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Sequence
 
 from runtime.context import Place
 from runtime.errors import InputError
 from runtime.limits import MAX_PLACES_PER_USER
 from runtime.personal.database import DamageError, Directory, checksum, verified
 from runtime.personal.events import SKIP, Event, as_record, events_in, history_order
+from runtime.personal.profile_summary import EVENTS, SKIPS, UNDONE, Cursor, Summary, first_summary, may_be_dislike
 from runtime.personal.tombstones import Tombstones
 from runtime.text import label_key
-
-EVENTS, SKIPS, UNDONE = RUNS = range(3)  # of an undone event, only the ID and the order stay
-
-
-class Cursor(NamedTuple):
-    """Tells one state of a user's history from every other."""
-
-    counts: tuple[int, ...]  # of each run
-    digest: int  # the sum of the records' checksums
-    forgotten_order: int | None
 
 
 def stored_users(db: sqlite3.Connection) -> list[str]:
     return [key.decode() for key, _ in Directory(db, "people").entries()]
 
 
-class UserRecords:
+class UserRecords(Summary):
     """Each run is numbered from 0, so a missing record shows. Events and skips are numbered in history order."""
 
     def __init__(self, db: sqlite3.Connection, user: str) -> None:
         self._db, self.user = db, user
         self._people = Directory(db, "people")
         stored = self._people.get(user.encode())
-        fields: list[Any] = json.loads(stored.decode()) if stored else _nothing_stored(Tombstones(db).order(user))
-        self._history: int = fields[0]  # a random number that stands for the user in the other tables
-        self.counts: list[int] = fields[1]
-        self._digest: int = fields[2]
-        self._items_checksum: int = fields[3]
-        self._dislike_count: int = fields[4]
-        self.latest_order: int = fields[5]
-        self.forgotten_order: int | None = fields[6]
-        self.places_order: int = fields[7]  # when a place was last set
-        self.places = tuple(map(Place._make, fields[8]))
-
-    @property
-    def cursor(self) -> Cursor:
-        return Cursor(tuple(self.counts), self._digest, self.forgotten_order)
+        super().__init__(stored or first_summary(int.from_bytes(os.urandom(8)) >> 1, Tombstones(db).order(user)))
 
     def read(self, run: int, start: int = 0) -> list[Event]:
         return self._read(run, max(start, 0))[0]
@@ -82,19 +58,24 @@ class UserRecords:
             raise DamageError("an event is missing")
         return found
 
-    def on_items(self, items: Iterable[str]) -> list[Event]:
+    def on_items(self, items: Collection[str]) -> list[Event]:
         wanted = as_record([item.encode().hex().upper() for item in items]).decode()
-        return self._select(EVENTS, "hex(item) IN (SELECT value FROM json_each(?))", wanted)[0]
+        filed = self._select(EVENTS, "hex(item) IN (SELECT value FROM json_each(?))", wanted)[0]
+        return filed + [event for event in _events(self._waiting) if event.item in items]
 
     def items(self) -> list[str]:
         rows = self._db.execute("SELECT CAST(item AS BLOB) FROM items WHERE history = ?", (self._history,))
         items = [item or b"" for (item,) in rows]
         if sum(map(_item_checksum, items)) != self._items_checksum:
             raise DamageError("a user's items do not match their checksum")
-        return [item.decode() for item in items]
+        return sorted({item.decode() for item in items}.union(event.item for event in _events(self._waiting)))
 
     def find(self, event_id: str) -> tuple[int, int] | None:
         """The run and number of the record with this ID."""
+        ending = b",%b]" % as_record(event_id)  # the ID is an event's last field
+        for number, record in enumerate(self._waiting, self._filed_count):
+            if record.endswith(ending):
+                return EVENTS, number
         query = "SELECT run, number FROM records INDEXED BY ids WHERE history = ? AND id = ?"
         found: tuple[int, int] | None = self._db.execute(query, (self._history, event_id.encode())).fetchone()
         return found
@@ -107,16 +88,12 @@ class UserRecords:
                 while moved < self.counts[run] and history_order(self.latest(run, moved)[0]) > earliest:
                     moved *= 2
                 for event in sorted(self._cut(run, self.counts[run] - moved) + new, key=history_order):
-                    self.append(event)
+                    self._file(event)
 
     def append(self, event: Event) -> None:
         """Add an event with a new ID that sorts after the others."""
-        self._insert(SKIPS if event.kind == SKIP else EVENTS, event)
-        self.latest_order = max(self.latest_order, event.order)
-        if event.kind != SKIP:
-            item = event.item.encode()
-            if self._db.execute("INSERT OR IGNORE INTO items VALUES (?, ?)", (self._history, item)).rowcount:
-                self._items_checksum += _item_checksum(item)
+        if not self.hold(event):
+            self._file(event)
 
     def undo(self, event_id: str, order: int) -> None:
         """Remove the event if it is here, and keep its ID so that it cannot return. `order` is for one that is not."""
@@ -144,7 +121,7 @@ class UserRecords:
         events, undone = self.whole(), self.read(UNDONE)
         for table in ("records", "items"):
             self._db.execute(f"DELETE FROM {table} WHERE history = ?", (self._history,))
-        self.counts = [0, 0, 0]
+        self.counts, self._waiting = [0, 0, 0], []
         self._digest = self._items_checksum = self._dislike_count = self.latest_order = 0
         self.forgotten_order = order
         self.add([event for event in events if event.order > order])
@@ -155,27 +132,53 @@ class UserRecords:
             self.places = ()
 
     def save(self) -> None:
-        if not any(self.counts) and not self.places:
+        if any(self.counts) or self._places:
+            self._people.put(self.user.encode(), self._packed())
+        else:
             self._people.delete(self.user.encode())
-            return
-        sums = [self._history, self.counts, self._digest, self._items_checksum, self._dislike_count]
-        orders = [self.latest_order, self.forgotten_order, self.places_order]
-        self._people.put(self.user.encode(), as_record([*sums, *orders, self.places]))
+
+    def save_if_unchanged(self, db: sqlite3.Connection) -> bool:
+        """Save what `hold` has added since the last save. It needs no transaction, as it is one statement."""
+        return db is self._db and self._people.overwrite(self._packed())
+
+    @property
+    def _filed_count(self) -> int:
+        return self.counts[EVENTS] - len(self._waiting)
+
+    def _file(self, event: Event) -> None:
+        self._file_waiting()
+        self._insert(SKIPS if event.kind == SKIP else EVENTS, event)
+        self.latest_order = max(self.latest_order, event.order)
+        if event.kind != SKIP:
+            self._list(event.item)
+
+    def _file_waiting(self) -> None:
+        for place, event in enumerate(_events(self._waiting)):
+            self._write(EVENTS, self._filed_count + place, event, self._waiting[place])
+            self._list(event.item)
+        self._waiting = []
+
+    def _list(self, item: str) -> None:
+        if self._db.execute("INSERT OR IGNORE INTO items VALUES (?, ?)", (self._history, item.encode())).rowcount:
+            self._items_checksum += _item_checksum(item.encode())
 
     def _insert(self, run: int, event: Event) -> None:
-        self._history = self._history or int.from_bytes(os.urandom(8)) >> 1 or 1
-        number, record, dislike = self.counts[run], as_record(event), _may_be_dislike(event)
+        self._digest += self._write(run, self.counts[run], event, as_record(event))
+        self.counts[run] += 1
+        self._dislike_count += may_be_dislike(event)
+
+    def _write(self, run: int, number: int, event: Event, record: bytes) -> int:
+        """Returns the record's checksum."""
         summed = checksum(self._address(run, number), record)
         self._db.execute(
             "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (self._history, run, number, event.id.encode(), event.item.encode(), dislike, record, summed),
+            (self._history, run, number, event.id.encode(), event.item.encode(), may_be_dislike(event), record, summed),
         )
-        self.counts[run] += 1
-        self._digest += summed
-        self._dislike_count += dislike
+        return summed
 
     def _cut(self, run: int, start: int) -> list[Event]:
         """Remove and return the run's records from number `start` on. Their items stay listed."""
+        self._file_waiting()
         start = max(start, 0)
         events, digest = self._read(run, start)
         self._db.execute(
@@ -183,7 +186,7 @@ class UserRecords:
         )
         self.counts[run] = start
         self._digest -= digest
-        self._dislike_count -= sum(map(_may_be_dislike, events))
+        self._dislike_count -= sum(map(may_be_dislike, events))
         return events
 
     def _drop_if_unused(self, item: bytes) -> None:
@@ -194,6 +197,11 @@ class UserRecords:
 
     def _read(self, run: int, start: int) -> tuple[list[Event], int]:
         events, digest = self._select(run, "number >= ?", start) if self.counts[run] else ([], 0)
+        if run == EVENTS:
+            first = max(start, self._filed_count)
+            waiting = self._waiting[first - self._filed_count :]
+            events += _events(waiting)
+            digest += sum(checksum(self._address(run, number), each) for number, each in enumerate(waiting, first))
         if start + len(events) != self.counts[run]:
             raise DamageError("an event is missing")
         return events, digest
@@ -205,18 +213,11 @@ class UserRecords:
         if not all(type(row[0]) is int for row in rows):
             raise DamageError("a record has no number")
         records = [verified(self._address(run, number), record, summed) for number, record, summed in rows]
-        return events_in(b"[%b]" % b",".join(records)), sum(row[2] for row in rows)
-
-    def _address(self, run: int, number: int) -> bytes:
-        return b"%d,%d,%d," % (self._history, run, number)
+        return _events(records), sum(row[2] for row in rows)
 
 
-def _nothing_stored(forgotten_order: int | None) -> list[Any]:
-    return [0, [0, 0, 0], 0, 0, 0, 0, forgotten_order, 0, []]
-
-
-def _may_be_dislike(event: Event) -> bool:
-    return event.rating is not None and (event.scale is None or event.is_dislike)
+def _events(records: list[bytes]) -> list[Event]:
+    return events_in(b"[%b]" % b",".join(records)) if records else []
 
 
 def _item_checksum(item: bytes) -> int:

@@ -12,10 +12,13 @@ from runtime.context import Place
 from runtime.files import replacing
 from runtime.personal.database import check_pages, connect
 from runtime.personal.events import Event, Scale, microseconds, next_order
-from runtime.personal.profile_records import UNDONE, Cursor, UserRecords, stored_users
+from runtime.personal.profile_records import UserRecords, stored_users
+from runtime.personal.profile_summary import UNDONE, Cursor
 from runtime.personal.profiles_file import ProfilesFile
 from runtime.personal.tombstones import Tombstones
 from runtime.text import label_key
+
+_MOST_KEPT = 2_048  # users, of under 2 kB each
 
 
 class Profile(NamedTuple):
@@ -49,6 +52,7 @@ class Profiles:
         self.file = ProfilesFile(Path(path), scale)
         self.path = self.file.path
         self.version = self.file.version  # bound directly: it runs on every request
+        self._last_written: dict[str, UserRecords] = {}  # spares a user's next event the reading
 
     @contextmanager
     def records(self, user: str) -> Iterator[UserRecords]:
@@ -70,16 +74,27 @@ class Profiles:
 
         One whose ID is known is left out. `new_ids` says that none can be.
         """
-        with self.file.writing() as db:
-            records, stored = UserRecords(db, user), []
-            before = records.cursor
-            for event in events:
-                if new_ids or not records.find(event.id):
-                    latest_order = max(after_order, records.latest_order, records.forgotten_order or 0)
-                    stored.append(event._replace(order=next_order(event.time_s, latest_order)))
-                    records.append(stored[-1])
-            records.save()
-        return Added(stored, before, records.cursor)
+        with self.file.lock:
+            records = self._last_written.pop(user, None)
+            if records and new_ids and len(events) == 1:
+                before, event = records.cursor, records.placed_last(events[0], after_order)
+                if records.hold(event) and self.file.write_in_one_statement(records.save_if_unchanged):
+                    self._last_written[user] = records
+                    return Added([event], before, records.cursor)
+
+            with self.file.writing() as db:
+                records, stored = UserRecords(db, user), []
+                before = records.cursor
+                for event in events:
+                    if new_ids or not records.find(event.id):
+                        stored.append(records.placed_last(event, after_order))
+                        records.append(stored[-1])
+                records.save()
+            if stored and records.has_room:
+                if len(self._last_written) >= _MOST_KEPT:
+                    self._last_written.clear()
+                self._last_written[user] = records
+            return Added(stored, before, records.cursor)
 
     def undo(self, user: str, event_id: str) -> None:
         with self.file.writing() as db:
@@ -134,6 +149,7 @@ class Profiles:
         with self.file.writing(scrub=True) as db:
             records = UserRecords(db, user)
             erased = self._profile(records)
+            self._last_written.pop(user, None)
             # The clock may have been set back, and no erased event may return with an import.
             orders = [records.latest_order, records.places_order, *(mark.order for mark in erased.undone)]
             Tombstones(db).add(user, next_order(time.time(), max(records.forgotten_order or 0, *orders)))

@@ -8,7 +8,7 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
@@ -88,6 +88,15 @@ class ProfilesFile:
                 self._after_own_write(db)
             except BaseException as error:
                 self._fail(error)
+
+    def write_in_one_statement(self, write: Callable[[sqlite3.Connection], bool]) -> bool:
+        """Like `writing`, with less to do. `write` says whether it changed anything. The caller holds the lock."""
+        try:
+            if has_written := write(db := self._connection(to_write=True)):
+                self._after_own_write(db)
+        except BaseException as error:
+            self._fail(error)
+        return has_written
 
     def close(self) -> None:
         with self.lock:

@@ -12,7 +12,7 @@ from runtime.errors import StorageError
 from runtime.limits import LIVE_SKIPS
 from runtime.personal.events import SKIP, Event, history_order
 from runtime.personal.histories import Histories
-from runtime.personal.profile_records import Cursor
+from runtime.personal.profile_summary import Cursor
 from runtime.personal.profiles import Profiles
 from runtime.personal.users_file import UsersFile
 from runtime.serving.ranking import ANY_NEW_ITEM, Choice, Ranker

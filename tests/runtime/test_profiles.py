@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 import time
 
@@ -67,6 +68,36 @@ def test_a_cursor_gets_only_what_is_new(profiles):
         tell(profiles, "ana", item)
     assert (since(profiles, "ana", first, 3), since(profiles, "ana", first, 2)) == (["b", "c", "d"], None)
     assert items_of(profiles, "ana") == ["a", "b", "c", "d"]
+
+
+def test_writers_who_take_turns_lose_nothing(profiles):
+    other, rng, expected = Profiles(profiles.path), random.Random(0), {}
+    for number in range(300):
+        writer, user = rng.choices([profiles, other], [5, 1])[0], f"user {rng.randrange(number // 60 + 1)}"
+        history, event = expected.setdefault(user, []), Event(f"item {rng.randrange(40)}", {}, id=f'"{number}')
+        before = cursor_of(profiles, user)
+        if history and rng.random() < 0.05:
+            writer.undo(user, history.pop(rng.randrange(len(history))).id)
+        else:
+            history += writer.add(user, [event], new_ids=True).events
+            assert since(profiles, user, before) == [event.item]
+            assert rng.random() < 0.9 or not writer.add(user, [rng.choice(history[-9:])]).events
+        assert profiles.read(user).events == history
+        assert items_of(profiles, user) == sorted({event.item for event in history})
+    assert profiles.check() == (5, sum(map(len, expected.values())), 0)
+
+
+def test_most_feedback_is_one_statement_and_follows_a_forgetting_elsewhere(profiles):
+    first, second, third = numbered_events(3)
+    profiles.add("ana", [first], new_ids=True)
+    statements = []
+    with profiles.file.reading() as db:
+        db.set_trace_callback(statements.append)
+    profiles.add("ana", [second], new_ids=True)
+    assert [text.split()[0] for text in statements] == ["ROLLBACK", "UPDATE", "PRAGMA"]
+    Profiles(profiles.path).forget("ana")
+    profiles.add("ana", [third], new_ids=True)
+    assert [event.id for event in profiles.read("ana").events] == [third.id]
 
 
 def test_the_work_of_a_read_or_a_write_does_not_grow_with_the_history(profiles):

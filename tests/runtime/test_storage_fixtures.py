@@ -49,6 +49,7 @@ def test_version_2_profiles_and_their_export(tmp_path):
     undone = [Event("", {}, order=5, id="mistake")]
     assert profiles.read("ana") == Profile(events, (Place("home", 48.1, 11.5, 150.0),), None, undone)
     assert profiles.read("gone") == Profile([], (), 1_740_000_000_000_000, [])
+    assert profiles.read("bo").events == [Event("tea", {}, time_s=9, order=9_000_000, id="waiting")]
     tell(profiles, "ana", "cake")
-    assert (items_of(profiles, "ana"), profiles.check()) == (["cake", "tea"], (1, 3, 1))
+    assert (items_of(profiles, "ana"), profiles.check()) == (["cake", "tea"], (2, 4, 1))
     assert read_csv(FIXTURES / "v2" / "small-feedback.csv") == {"ana": events}
