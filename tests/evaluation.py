@@ -25,6 +25,21 @@ def planted_log(users=40, events=24, *, context_matters=True, seed=0):
     )
 
 
+def timed_log(users=10, events=40, *, items=12, seed=0):
+    """Synthetic: five events a day for each user, whose items are random. The weather decides nothing."""
+    rng = np.random.default_rng(seed)
+    rows = users * events
+    minutes = np.tile(np.arange(events), users) * 288 + rng.integers(280, size=rows)
+    return pd.DataFrame(
+        {
+            "user": [f"u{number}" for number in np.repeat(np.arange(users), events)],
+            "item": [f"i{number}" for number in rng.integers(items, size=rows)],
+            "weather": rng.choice(["rain", "sun"], rows),
+            "time": pd.Timestamp("2024-03-04") + pd.to_timedelta(minutes, "min"),
+        }
+    )
+
+
 class CountingScorer:
     """Scores an item by its likes in training under the first dimension's condition, and rates everything 3."""
 
@@ -45,6 +60,22 @@ class CountingScorer:
         return np.full(len(items), 3, np.float32)
 
 
+class CountingReplay:
+    """The counting scorer in a replay."""
+
+    def __init__(self, checkpoint, replay):
+        self.replay, self.dimensions = replay, len(checkpoint.log.dimensions)
+        self.scorer = CountingScorer(checkpoint, None)
+
+    def ranks(self, events, situations, k):
+        ranks = []
+        for conditions in situations:
+            lists = np.argsort(-self.scorer.scores(None, conditions[:, : self.dimensions]))[:, :k]
+            hits = lists == self.replay.log.item[events, None]
+            ranks.append(np.where(hits.any(1), hits.argmax(1) + 1, np.inf))
+        return np.array(ranks)
+
+
 def use_counting_model(monkeypatch):
     """Returns the list that every training's log is appended to."""
     trained_on = []
@@ -55,4 +86,5 @@ def use_counting_model(monkeypatch):
 
     monkeypatch.setattr("trainer.evaluation.run.train", train)
     monkeypatch.setattr("trainer.evaluation.systems.Scorer", CountingScorer)
+    monkeypatch.setattr("trainer.evaluation.replay_tally.ReplayedModel", CountingReplay)
     return trained_on

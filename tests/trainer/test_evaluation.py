@@ -92,8 +92,35 @@ def test_time_trains_on_the_past_alone():
     assert log.time_s[split.train].max() < log.time_s[task.test].min()
 
 
+def test_time_states_the_share_that_it_tests_on_a_log_of_dates():
+    frame = planted_log(users=10, events=10).assign(date=np.repeat(["2024-03-01", "2024-03-02"], [51, 49]))
+    _, (split,) = splits_of("time", frame)
+    assert (split.tasks[0].test.sum(), split.tasks[0].description[:14]) == (49, "The latest 49%")
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "tests"),
+    [
+        (["user", "item"], {}, ["live", "install"]),
+        (["user", "item", "rating"], {}, ["live", "install", "time"]),
+        (["user", "item", "noise"], {"fold_columns": {"repeat": "noise"}}, ["repeat", "discover", "new-users-0"]),
+    ],
+)
+def test_a_timed_log_is_replayed_unless_random_rows_are_asked_for(trained_on, columns, options, tests):
+    evaluation = evaluate(with_times(planted_log()[columns]), max_folds=1, **options)
+    assert list(evaluation.results)[:3] == tests
+    assert ("sees the users' future" in str(evaluation)) == ("repeat" in tests)
+
+
+def test_the_verdict_names_the_tests_that_it_could_not_judge(trained_on):
+    frame = planted_log().groupby("user").head(18)
+    verdict = evaluate(pd.concat([frame, planted_log(users=2, seed=1)]), folds=2).verdict
+    assert "it helps in all 4 tests that could be judged." in verdict
+    assert verdict.endswith("Too few users took part to judge new-users-20.")
+
+
 def test_one_training_with_context_and_one_without_serve_a_fold(trained_on):
-    evaluation = evaluate(with_times(planted_log()), folds=2)
+    evaluation = evaluate(with_times(planted_log()), protocols=["repeat", "discover", "new-users", "time"], folds=2)
     assert list(evaluation.results) == ["repeat", "discover", "new-users-0", "new-users-5", "new-users-20", "time"]
     assert [bool(log.dimensions) for log in trained_on] == [True, False] * (3 * 2 + 1)
     assert evaluation.trainings == len(trained_on)
@@ -150,6 +177,8 @@ def test_rows_without_a_fold_are_always_trained_on(trained_on):
     [
         (1, {}, "too small to evaluate"),
         (None, {"protocols": ["time"]}, "needs timestamps"),
+        (None, {"protocols": ["live"]}, "needs timestamps"),
+        (None, {"fold_columns": {"install": "noise"}}, "needs timestamps"),
         (None, {"protocols": ["random"]}, "Unknown protocol"),
         (None, {"folds": 1}, "--folds must be"),
         (None, {"k": 0}, "--k must be"),

@@ -1,12 +1,12 @@
 """cars-eval's table, JSON and report."""
 
-import base64
 import json
+import re
 import subprocess
 import sys
 from html.parser import HTMLParser
-from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -19,11 +19,11 @@ MARKUP = "<script>$\\x{$ & 天気"
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
-        self.tags, self.links, self.text = set(), [], ""
+        self.tags, self.links, self.text = [], [], ""
         self.feed(path.read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
+        self.tags.append(tag)
         self.links += [value for name, value in attributes if name in ("src", "href")]
 
     def handle_data(self, data):
@@ -60,23 +60,36 @@ def test_the_report_stands_alone_and_shows_users_text_as_text(cars_eval, tmp_pat
     frame = planted_log().rename(columns={"weather": MARKUP}).replace({"a": "<b>a</b>", "b": "\x1b[2J"})
     result = cars_eval(frame, "--protocol", "discover", "--report", "report.html")
     page = Page(tmp_path / "report.html")
-    assert not page.tags & {"script", "b"}
+    assert not set(page.tags) & {"script", "b"}
     assert all(text in page.text for text in (MARKUP, "<b>a</b>", "The context earns its keep"))
     assert "\x1b" not in page.text + result.output
-    plots = [base64.b64decode(link.removeprefix("data:image/svg+xml;base64,"), validate=True) for link in page.links]
-    systems, dimensions = (list(ElementTree.fromstring(plot).itertext()) for plot in plots)
-    assert "most-popular" in systems
-    assert dimensions.index(MARKUP) < dimensions.index("noise")
+    assert page.links == []
+    assert page.tags.count("svg") == 4 + 2  # a bar for each system and each dimension
+
+
+def test_the_report_lists_every_dimension_by_its_whole_name(cars_eval, tmp_path):
+    frame, rng = planted_log(), np.random.default_rng(1)
+    names = [f"the living room's left window sensor {letter}" for letter in "abcdefghijklmnopqrst"]
+    frame = frame.rename(columns={"weather": names[0]}).assign(
+        **{name: rng.choice(["x", "y"], 960) for name in names[1:]}
+    )
+    cars_eval(frame, "--protocol", "discover", "--max-folds", "1", "--report", "r.html")
+    text = " ".join(Page(tmp_path / "r.html").text.split())
+    findings = dict(re.findall(r"(the living room's left window sensor \w) \S+ ±\S+ (matters|changes nothing)", text))
+    assert findings == dict.fromkeys(names, "changes nothing") | {names[0]: "matters"}
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("columns", "plots"), [(["user", "item"], 1), (["user", "item", "rating", "weather"], 2)])
-def test_one_user_gets_a_report(cars_eval, tmp_path, columns, plots):
+@pytest.mark.parametrize(
+    ("columns", "why"), [(["user", "item"], "has no context"), (["user", "item", "rating", "weather"], "not tested")]
+)
+def test_one_user_gets_a_report(cars_eval, tmp_path, columns, why):
     frame = planted_log(users=1, events=80)[columns]
     assert cars_eval(frame.assign(part=frame.index % 2), "--fold-column", "part", "--report", "r.html").exit_code == 0
     page = Page(tmp_path / "r.html")
     assert "There is no telling" in page.text
-    assert len(page.links) == plots
+    findings = page.text.partition("Which context matters")[2].partition("All figures")[0]
+    assert why in findings and "within noise" not in findings
 
 
 @pytest.mark.parametrize(

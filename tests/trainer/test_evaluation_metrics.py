@@ -13,7 +13,7 @@ from trainer.evaluation import evaluate
 from trainer.evaluation.metrics import NO_ITEM, Sample, coverage, estimate, ranking_metrics, rating_metrics
 from trainer.evaluation.queries import Queries, spread_over_users
 from trainer.evaluation.systems import Crowd, MostPopular, OwnHistory
-from trainer.evaluation.verdict import compare
+from trainer.evaluation.verdict import compare, compare_dimensions
 from trainer.reading import ReadOptions, read_log
 
 
@@ -61,6 +61,27 @@ def test_rating_metrics():
 )
 def test_a_difference_must_clear_the_noise(differences, outcome):
     assert compare([sample(range(len(differences)), differences)]).outcome == outcome
+
+
+NOISES = {
+    "even": lambda rng, users: rng.normal(size=len(users)),
+    "sparse": lambda rng, users: rng.choice([-1, 0, 1], len(users), p=[0.03, 0.94, 0.03]),
+    "a taste per user": lambda rng, users: rng.normal(size=users.max() + 1)[users] + rng.normal(size=len(users)),
+}
+
+
+@pytest.mark.parametrize("noise", NOISES.values(), ids=NOISES)
+@pytest.mark.parametrize("events", [[20] * 8, 400 // np.arange(1, 41)], ids=["8 alike", "40 unlike"])
+def test_noise_is_seldom_called_a_difference(noise, events):
+    rng, users = np.random.default_rng(0), np.repeat(np.arange(len(events)), events)
+    alarms = [compare([Sample.over_events(users, noise(rng, users))]).outcome != "unclear" for _ in range(1_000)]
+    assert np.mean(alarms) < 0.02
+
+
+def test_many_noise_dimensions_raise_no_more_alarms_than_one():
+    rng = np.random.default_rng(0)
+    runs = ({str(name): [sample(range(30), rng.normal(size=30))] for name in range(30)} for _ in range(100))
+    assert sum(any(loss.outcome != "unclear" for loss in compare_dimensions(run).values()) for run in runs) <= 4
 
 
 def test_a_capped_sample_reaches_every_user_before_anyone_twice():

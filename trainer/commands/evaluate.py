@@ -25,7 +25,8 @@ from trainer.reading.options import ReadOptions
     "protocols",
     type=click.Choice(PROTOCOLS),
     multiple=True,
-    help="Repeatable. Without it, every protocol that the log allows.",
+    help="Repeatable. Without it: live and install on a log with times, and time too if it has ratings; "
+    "on any other, repeat, discover and new-users.",
 )
 @click.option("--folds", default=DEFAULT_FOLDS, help="The number of parts to divide the log into.")
 @click.option(
@@ -60,7 +61,7 @@ def main(
     as_json: bool,
     report: Path | None,
 ) -> None:
-    """Cross-validate a model on DATA, beside most-popular, the user's own history and itself without context.
+    """Test a model on held-out parts of DATA, beside simple counting rules and itself without context.
 
     DATA is a file or the name of a public data set. Without it, the built-in synthetic sample is used.
     """

@@ -32,7 +32,7 @@ def evaluate(
     max_queries: int | None = None,
     progress: bool = False,
 ) -> "Evaluation":
-    """Cross-validate a model on a file, a DataFrame, a public data set or (None) the synthetic sample.
+    """Test a model on a file, a DataFrame, a public data set or (None) the synthetic sample.
 
     The keywords are the options of cars-eval. `fold_columns` maps a protocol to the column that holds its folds.
     `progress` shows on standard error what was read and how far the work is.

@@ -17,14 +17,14 @@ NO_ITEM = -1  # pads a list when fewer than k items qualify
 @dataclass(frozen=True)
 class Estimate:
     mean: float
-    standard_error: float | None  # None: there was only one user, or for coverage one fold
+    standard_error: float | None  # None: there was only one user or day, or for coverage one fold
 
 
 @dataclass(frozen=True)
 class Sample:
     """One fold's measurements. Its figure is their weighted mean."""
 
-    user: Rows
+    unit: Rows  # what varies independently: a user, or else a day
     value: Values
     weight: Values  # sums to 1
 
@@ -33,6 +33,10 @@ class Sample:
         """The mean over each user's queries, then over users, so that heavy users do not decide the result."""
         _, place, counts = np.unique(user, return_inverse=True, return_counts=True)
         return cls(user, value, 1 / (len(counts) * counts[place]))
+
+    @classmethod
+    def over_events(cls, unit: Rows, value: Values) -> "Sample":
+        return cls(unit, value, np.full(len(value), 1 / len(value)))
 
     def __sub__(self, other: "Sample") -> "Sample":
         return replace(self, value=self.value - other.value)
@@ -53,12 +57,16 @@ def ranking_metrics(lists: Rows, relevant: csr_matrix) -> dict[str, Values]:
     }
 
 
+def next_event_metrics(ranks: Values, k: int) -> dict[str, Values]:
+    """From each event's rank, which counts from 1 and is infinite past k."""
+    return {f"MRR@{k}": 1 / ranks} | {f"Hit@{n}": (ranks <= n).astype(np.float64) for n in (1, 5, k) if n <= k}
+
+
 def rating_metrics(user: Rows, errors: Values) -> dict[str, Sample]:
     """Every row counts the same. RMSE is not a mean, so each row gets its first-order share of it."""
-    weight = np.full(len(errors), 1 / len(errors))
     rmse = float(np.sqrt(np.mean(errors**2)))
     shares = (rmse + errors**2 / rmse) / 2 if rmse else errors**2
-    return {"RMSE": Sample(user, shares, weight), "MAE": Sample(user, np.abs(errors), weight)}
+    return {"RMSE": Sample.over_events(user, shares), "MAE": Sample.over_events(user, np.abs(errors))}
 
 
 def coverage(lists: Rows, catalogue_size: int, fold: int) -> Sample:
@@ -67,17 +75,27 @@ def coverage(lists: Rows, catalogue_size: int, fold: int) -> Sample:
     return Sample(np.array([fold]), np.array([shown / catalogue_size]), np.ones(1))
 
 
-def users_in(samples: Sequence[Sample]) -> int:
-    return len(np.unique(np.concatenate([sample.user for sample in samples])))
+def unit_shares(samples: Sequence[Sample]) -> Values:
+    """Each unit's share of the mean."""
+    _, place = np.unique(np.concatenate([sample.unit for sample in samples]), return_inverse=True)
+    return np.bincount(place, np.concatenate([sample.weight for sample in samples])) / len(samples)
+
+
+def effective_units(shares: Values) -> float:
+    """How many units of equal weight would measure as precisely (Kish)."""
+    return float(1 / (shares @ shares))
 
 
 def estimate(samples: Sequence[Sample]) -> Estimate:
-    """The mean over folds. One user's results are alike in every fold, so the error counts users, not queries."""
+    """The mean over folds. One user's results are alike in every fold, so the error counts units, not queries.
+
+    The error is the jackknife's: a heavy unit pulls the mean towards itself, and would otherwise hide its own noise.
+    """
     value = np.concatenate([sample.value for sample in samples])
     weight = np.concatenate([sample.weight for sample in samples]) / len(samples)
-    users, place = np.unique(np.concatenate([sample.user for sample in samples]), return_inverse=True)
+    units, place = np.unique(np.concatenate([sample.unit for sample in samples]), return_inverse=True)
     mean = float(weight @ value)
-    if len(users) < 2:
+    if len(units) < 2:
         return Estimate(mean, None)
-    pulls = np.bincount(place, weight * (value - mean))
-    return Estimate(mean, float(np.sqrt(pulls @ pulls * len(users) / (len(users) - 1))))
+    shifts = np.bincount(place, weight * (value - mean)) / (1 - np.bincount(place, weight))
+    return Estimate(mean, float(np.sqrt(shifts @ shifts * (len(units) - 1) / len(units))))

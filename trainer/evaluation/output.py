@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+from trainer.evaluation.report import save_report
 from trainer.evaluation.results import Findings
 from trainer.evaluation.text import as_text
 
@@ -17,6 +18,4 @@ class Evaluation(Findings):
 
     def save_report(self, path: str | Path) -> None:
         """Write one HTML file that needs nothing else to be read."""
-        from trainer.evaluation.report import save_report  # matplotlib is slow to import
-
         save_report(self, Path(path))

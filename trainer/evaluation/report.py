@@ -1,16 +1,35 @@
 """The HTML report: one file, with no script and nothing to fetch."""
 
-from base64 import b64encode
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from runtime.files import replacing
 from runtime.text import printable
-from trainer.evaluation import plots, text
-from trainer.evaluation.results import MODEL, Findings, TaskResult
+from trainer.evaluation import bars, text
+from trainer.evaluation.results import (
+    FRECENCY,
+    MODEL,
+    MOST_POPULAR,
+    MOST_RECENT,
+    NO_CONTEXT,
+    OWN_HISTORY,
+    SAME_HOUR,
+    Findings,
+    TaskResult,
+)
 from trainer.evaluation.tally import COVERAGE
-from trainer.evaluation.verdict import CONFIDENCE
+from trainer.evaluation.verdict import CONFIDENCE, FEWEST_UNITS
+
+SYSTEMS = {
+    MODEL: "The model under test.",
+    NO_CONTEXT: "The same model, trained and asked without the dimensions. It keeps the order and times of events.",
+    MOST_RECENT: "The user's own items, the latest first.",
+    FRECENCY: "The user's own items by their count, in which older events weigh less.",
+    SAME_HOUR: "The user's own items by their count near this time of day.",
+    OWN_HISTORY: "The user's own items, best rated or else most used first.",
+    MOST_POPULAR: "The items with the most likes. They also fill the other baselines' lists.",
+}
 
 
 def save_report(evaluation: Findings, path: Path) -> None:
@@ -22,24 +41,24 @@ def save_report(evaluation: Findings, path: Path) -> None:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        difference=text.difference, outcome=text.outcome, extent=text.extent, printable=printable, image=_image
+        difference=text.difference,
+        outcome=text.outcome,
+        dimension_outcome=text.dimension_outcome,
+        extent=text.extent,
+        printable=printable,
     )
+    shown = {system for task in evaluation.results.values() for system in task.metrics}
     page = environment.get_template("report.html").render(
         evaluation=evaluation,
-        systems_plot=plots.systems_plot(evaluation),
-        dimensions_plot=plots.dimensions_plot(evaluation),
-        dimensions_shown=plots.DIMENSIONS_SHOWN,
-        colours=plots.SYSTEM_COLOURS,
+        systems={name: meaning for name, meaning in SYSTEMS.items() if name in shown},
+        system_bars=bars.system_bars,
+        dimension_bars=bars.dimension_bars,
+        fewest_units=FEWEST_UNITS,
         confidence=f"{CONFIDENCE:.0%}",
         best_figures=_best_figures,
     )
     with replacing(path, personal=evaluation.personal is not None) as draft:
         draft.write_text(page, encoding="utf-8")
-
-
-def _image(svg: bytes) -> str:
-    """As an image, an SVG can run nothing, whatever its labels say."""
-    return f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
 
 
 def _best_figures(task: TaskResult) -> dict[str, float]:

@@ -6,26 +6,29 @@ from typing import Literal
 from trainer.evaluation.metrics import Estimate
 
 MODEL, NO_CONTEXT, OWN_HISTORY, MOST_POPULAR = "model", "no-context", "own-history", "most-popular"
-BASELINES = (OWN_HISTORY, MOST_POPULAR)
+MOST_RECENT, FRECENCY, SAME_HOUR = "most-recent", "frecency", "same-hour"
 
 Outcome = Literal["better", "worse", "unclear"]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """A difference in MAP on the same queries."""
+    """A difference in the headline metric on the same queries."""
 
     difference: float
     standard_error: float | None
-    margin: float | None  # half the width of the confidence interval; None with too few users
+    margin: float | None  # half the width of the confidence interval; None: not tested, for too few users or days
     outcome: Outcome
 
 
 @dataclass(frozen=True)
 class TaskResult:
     description: str
+    headline: str  # the metric of the comparisons
+    tested_over: Literal["users", "days"]
     folds: int
     users: int
+    days: int | None  # None where the events are not replayed
     queries: int
     queries_available: int
     ratings: int
@@ -33,6 +36,11 @@ class TaskResult:
     metrics: dict[str, dict[str, Estimate]]  # by system, then metric
     model_against: dict[str, Comparison]  # by system
     dimensions: dict[str, Comparison]  # the model with each dimension against without it, largest first
+    baseline_settings: dict[str, list[str]]  # by system, then fold
+
+    @property
+    def is_judged(self) -> bool:
+        return all(lead.margin is not None for lead in self.model_against.values())
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,17 @@ import numpy as np
 from tqdm import tqdm
 
 from runtime.errors import InputError
+from trainer.checkpoint import Checkpoint
 from trainer.config import Config
 from trainer.data.catalogue import FactsByItem
 from trainer.data.log import Log
 from trainer.data.sampling import Rows
 from trainer.evaluation.output import Evaluation
 from trainer.evaluation.queries import ask, spread_over_users
+from trainer.evaluation.replay import Replay
+from trainer.evaluation.replay_tally import WITHHELD_PASSES, ReplayTally
 from trainer.evaluation.results import MODEL, MOST_POPULAR, NO_CONTEXT, OWN_HISTORY
-from trainer.evaluation.settings import PROTOCOLS, Settings
+from trainer.evaluation.settings import RANDOM_ROW_PROTOCOLS, REPLAYED_PROTOCOLS, TIMED_PROTOCOLS, Settings
 from trainer.evaluation.splits import Division, Mask, Split, Task, divide, group_numbers
 from trainer.evaluation.systems import Crowd, MostPopular, OwnHistory, System, Trained
 from trainer.evaluation.tally import Tally
@@ -24,8 +27,6 @@ from trainer.phrases import counted, quoted
 from trainer.privacy import why_personal
 from trainer.reading import Reading
 from trainer.training import train
-
-WITHHELD_PASSES = 4  # withholding dimensions may score this many times the cap on queries
 
 
 def run(reading: Reading, config: Config, settings: Settings, progress: bool) -> Evaluation:
@@ -44,12 +45,13 @@ def run(reading: Reading, config: Config, settings: Settings, progress: bool) ->
     for split in tqdm(splits, "Evaluating", total, leave=False, unit="fold", disable=None if progress else True):
         examiner.examine(split)
 
-    results = {name: tally.result() for name, tally in examiner.tallies.items() if tally.folds}
+    tallies = examiner.replay_tallies | examiner.tallies
+    results = {name: tally.result() for name, tally in tallies.items() if tally.folds}
     if not results:
         raise InputError(
             f"{log.source} is too small to evaluate: no held-out event is a like of an item that training saw."
         )
-    for name in examiner.tallies:
+    for name in tallies:
         if name not in results:
             notes.append(f"{name} is left out: the log has too few users or events for it.")
     if any(task.queries < task.queries_available or task.ratings < task.ratings_available for task in results.values()):
@@ -65,7 +67,7 @@ def run(reading: Reading, config: Config, settings: Settings, progress: bool) ->
         seed=config.seed,
         k=settings.k,
         trainings=examiner.trainings,
-        verdict=verdict(results, settings.k),
+        verdict=verdict(results),
         results=results,
         notes=notes,
         personal=why_personal(log),
@@ -75,14 +77,16 @@ def run(reading: Reading, config: Config, settings: Settings, progress: bool) ->
 def _plan(reading: Reading, situation: Rows, settings: Settings, seed: int) -> tuple[dict[str, Division], list[str]]:
     log, divisions, notes = reading.log, {}, []
     untimed = int(np.isnan(log.time_s).sum())
-    for protocol in (name for name in PROTOCOLS if name in (settings.protocols or PROTOCOLS)):
-        if protocol == "time" and untimed == len(log):
-            if settings.protocols:
-                raise InputError(f"The time protocol needs timestamps, and {log.source} has none.")
-            notes.append("time is left out: the log has no timestamps.")
+    for protocol in settings.protocols_for(is_timed=log.is_timed, has_ratings=log.scale is not None):
+        if protocol in TIMED_PROTOCOLS and untimed == len(log):
+            if settings.protocols or protocol in settings.fold_columns:
+                raise InputError(f"The {protocol} protocol needs timestamps, and {log.source} has none.")
+            notes.append("live, install and time are left out: the log has no timestamps.")
             continue
-        if protocol == "time" and untimed:
-            notes.append(f"time leaves out {counted(untimed, 'row')} without a timestamp.")
+        if protocol in TIMED_PROTOCOLS and untimed:
+            notes.append(f"{protocol} does not test {counted(untimed, 'row')} without a timestamp.")
+        if protocol in RANDOM_ROW_PROTOCOLS and log.is_timed:
+            notes.append(f"{protocol} holds out random rows, so every system sees the users' future. live does not.")
         cells = reading.kept[settings.fold_columns[protocol]] if protocol in settings.fold_columns else None
         if cells is not None and (blank := int((cells == "").sum())):
             notes.append(f"{protocol} always trains on {counted(blank, 'row')} without a fold.")
@@ -95,15 +99,18 @@ def _plan(reading: Reading, situation: Rows, settings: Settings, seed: int) -> t
     return divisions, notes
 
 
+def _train_models(part: Log, config: Config, catalogue: FactsByItem, *, has_context: bool) -> dict[str, Checkpoint]:
+    parts = {MODEL: part, NO_CONTEXT: part.without_context()} if has_context else {MODEL: part}
+    return {name: train(each, config, catalogue) for name, each in parts.items()}
+
+
 class Fitted:
     """Everything learned from one training part."""
 
     def __init__(self, log: Log, rows: Mask, catalogue: FactsByItem, config: Config) -> None:
         part = log.take(rows)
         self.rows, self.crowd = rows, Crowd(part)
-        self.checkpoints = {MODEL: train(part, config, catalogue)}
-        if log.conditions.any():
-            self.checkpoints[NO_CONTEXT] = train(part.without_context(), config, catalogue)
+        self.checkpoints = _train_models(part, config, catalogue, has_context=bool(log.conditions.any()))
 
     def systems(self, history: Log) -> dict[str, System]:
         models = {name: Trained(trained, history, self.crowd.known) for name, trained in self.checkpoints.items()}
@@ -118,6 +125,7 @@ class Examiner:
         self.log, self.situation, self.catalogue, self.config = log, situation, catalogue, config
         self.k, self.cap = settings.k, settings.max_queries
         self.tallies: dict[str, Tally] = {}
+        self.replay_tallies: dict[str, ReplayTally] = {}
         self.trainings = 0
         self._fitted: Fitted | None = None
 
@@ -125,10 +133,25 @@ class Examiner:
         log = self.log
         known = np.bincount(log.item[split.train], minlength=len(log.items)) > 0
         teaching = log.liked if log.scale is None else ~np.isnan(log.rating)
+        can_train = (teaching & split.train).any()
         for task in split.tasks:
-            tally = self.tallies.setdefault(task.name, Tally(task.description, self.k))
-            if (teaching & split.train).any():
-                self._score(split, task, known, tally)
+            if task.name in REPLAYED_PROTOCOLS:
+                replay_tally = self.replay_tallies.setdefault(task.name, ReplayTally(task.description, self.k))
+                if can_train:
+                    self._replay(Replay(log, split), replay_tally)
+            else:
+                tally = self.tallies.setdefault(task.name, Tally(task.description, self.k))
+                if can_train:
+                    self._score(split, task, known, tally)
+
+    def _replay(self, replay: Replay, tally: ReplayTally) -> None:
+        if not len(replay.queries):
+            return
+        self._fitted = None
+        has_context = bool(self.log.conditions.any())
+        checkpoints = _train_models(replay.training_part, self.config, self.catalogue, has_context=has_context)
+        self.trainings += len(checkpoints)
+        tally.add(replay, checkpoints, self.cap, np.random.default_rng([self.config.seed, tally.folds]))
 
     def _score(self, split: Split, task: Task, known: Mask, tally: Tally) -> None:
         log, rng = self.log, np.random.default_rng([self.config.seed, tally.folds])
@@ -141,7 +164,7 @@ class Examiner:
         rated = rng.permutation(rated)[: self.cap]
         rated = rated[np.argsort(log.user[rated], kind="stable")]
 
-        # A device, too, makes nothing of an event whose item its model lacks.
+        # These protocols list only trained items, so events on the others are left out.
         asked = np.isin(log.user, np.append(queries.user, log.user[rated]))
         systems = self._fit(split.train).systems(log.take(task.history & asked & known[log.item]))
         with_all = tally.add_rankings(systems, queries, int(known.sum()))

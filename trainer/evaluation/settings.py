@@ -6,8 +6,12 @@ from typing import Self
 
 from runtime.errors import InputError
 
-PROTOCOLS = ("repeat", "discover", "new-users", "time")
-FOLDED_PROTOCOLS = PROTOCOLS[:3]
+REPLAYED_PROTOCOLS = ("live", "install")
+QUERIED_PROTOCOLS = ("repeat", "discover", "new-users", "time")
+PROTOCOLS = REPLAYED_PROTOCOLS + QUERIED_PROTOCOLS
+FOLDED_PROTOCOLS = ("install", "repeat", "discover", "new-users")
+TIMED_PROTOCOLS = (*REPLAYED_PROTOCOLS, "time")
+RANDOM_ROW_PROTOCOLS = ("repeat", "discover")
 DEFAULT_FOLDS, MAX_FOLDS = 5, 100
 DEFAULT_K, MAX_K = 10, 1_000
 
@@ -18,7 +22,7 @@ SCORES_PER_FOLD = {"default": 10**9, "paper": 10**8}  # the paper recipe runs a 
 
 @dataclass(frozen=True)
 class Settings:
-    protocols: tuple[str, ...] = ()  # none: every protocol that the log allows
+    protocols: tuple[str, ...] = ()  # none: those that suit the log
     folds: int = DEFAULT_FOLDS
     fold_columns: dict[str, str] = field(default_factory=dict)
     k: int = DEFAULT_K
@@ -43,6 +47,19 @@ class Settings:
         for option, cap in (("--max-folds", self.max_folds), ("--max-queries", self.max_queries)):
             if cap is not None and cap < 1:
                 raise InputError(f"{option} must be at least 1, not {cap}.")
+
+    def protocols_for(self, *, is_timed: bool, has_ratings: bool) -> list[str]:
+        """Held-out random rows would show a model that ranks in time its future, so a timed log is replayed.
+
+        Only `time` then measures predicted ratings. A fold column for random rows asks for them all the same.
+        """
+        if self.protocols:
+            chosen = self.protocols
+        elif is_timed and set(self.fold_columns).isdisjoint(QUERIED_PROTOCOLS):
+            chosen = TIMED_PROTOCOLS if has_ratings else REPLAYED_PROTOCOLS
+        else:
+            chosen = (*QUERIED_PROTOCOLS, *self.fold_columns)
+        return [name for name in PROTOCOLS if name in chosen]
 
     def sized_for(self, rows: int, items: int, recipe: str) -> Self:
         """Fill in the caps that were not given."""

@@ -10,16 +10,22 @@ from numpy.typing import NDArray
 
 from runtime.errors import InputError
 from trainer.data.log import Log
-from trainer.data.sampling import Rows
+from trainer.data.sampling import Rows, ragged_range
 from trainer.evaluation.settings import MAX_FOLDS, Settings
 from trainer.phrases import counted, quoted
 
 Mask = NDArray[np.bool_]
 
 EVENTS_GIVEN = (0, 5, 20)
-LATEST_SHARE = 0.2
+LATEST_PARTS = 5  # the last of so many is tested
 NEVER_TESTED = -1
-KEPT_TOGETHER = {"discover": "user-item pair", "new-users": "user"}
+KEPT_TOGETHER = {"discover": "user-item pair", "new-users": "user", "install": "user"}
+DESCRIPTIONS = {
+    "live": "Known users, event by event through the last fifth of their own",
+    "install": "Users held out of training, event by event from their first",
+    "repeat": "Known users; items that they met in other contexts count",
+    "discover": "Known users; only items new to them",
+}
 
 
 class Task(NamedTuple):
@@ -59,8 +65,11 @@ def divide(
     """`situation` numbers each row's user and conditions, and `cells` is the protocol's fold column, if it has one."""
     if protocol == "time":
         return Division(1, _by_time(log))
+    if protocol == "live":
+        later = latest_of_each_user(log)
+        return Division(1, iter([_one_task(protocol, later, None)]))
     owner = situation if protocol == "repeat" else log.user
-    groups = group_numbers(log.user) if protocol == "new-users" else group_numbers(owner, log.item)
+    groups = group_numbers(log.user) if protocol in ("new-users", "install") else group_numbers(owner, log.item)
     rng = np.random.default_rng(seed)
     if cells is None:
         fold: Rows = (rng.permutation(int(groups.max()) + 1) % settings.folds)[groups].astype(np.int8)
@@ -70,11 +79,25 @@ def divide(
     held_out = (fold == number for number in range(folds))
     if protocol == "new-users":
         return Division(folds, _new_users(log, held_out, rng))
-    description = {
-        "repeat": "Known users; items that they met in other contexts count",
-        "discover": "Known users; only items new to them",
-    }[protocol]
-    return Division(folds, (Split(~test, [Task(protocol, description, ~test, test, owner)]) for test in held_out))
+    return Division(folds, (_one_task(protocol, test, owner) for test in held_out))
+
+
+def _one_task(protocol: str, test: Mask, excluded_within: Rows | None) -> Split:
+    return Split(~test, [Task(protocol, DESCRIPTIONS[protocol], ~test, test, excluded_within)])
+
+
+def latest_of_each_user(log: Log) -> Mask:
+    """The last fifth of each one's events, rounded up, but never their first."""
+    counts = np.bincount(log.user)
+    user, position = ragged_range(counts)
+    is_later = np.zeros(len(log), bool)
+    is_later[in_order_of_use(log)] = position >= np.maximum(counts - np.ceil(counts / LATEST_PARTS), 1)[user]
+    return is_later
+
+
+def in_order_of_use(log: Log) -> Rows:
+    """The rows by user and then time. Those without a time come first, and equal times keep the file's order."""
+    return np.lexsort((np.nan_to_num(log.time_s, nan=-np.inf), log.user))
 
 
 def _given_folds(protocol: str, column: str, cells: NDArray[Any], groups: Rows) -> Rows:
@@ -114,9 +137,10 @@ def _new_users(log: Log, held_out: Iterator[Mask], rng: np.random.Generator) -> 
 
 
 def _by_time(log: Log) -> Iterator[Split]:
-    start_s = np.nanquantile(log.time_s, 1 - LATEST_SHARE, method="lower")
-    if start_s == np.nanmax(log.time_s):
-        start_s = np.nextafter(start_s, -np.inf)  # events of one moment stay together
-    past, future = log.time_s <= start_s, log.time_s > start_s
-    description = f"The latest {LATEST_SHARE:.0%} of events, from the ones before"
+    """Events of one moment stay together, so the cut is the one that comes nearest to the last fifth."""
+    moments, counts = np.unique(log.time_s[~np.isnan(log.time_s)], return_counts=True)
+    later_shares = 1 - counts.cumsum() / counts.sum()
+    cut = int(np.abs(later_shares[:-1] - 1 / LATEST_PARTS).argmin()) if len(moments) > 1 else 0
+    past, future = log.time_s <= moments[cut], log.time_s > moments[cut]
+    description = f"The latest {later_shares[cut]:.0%} of events, from the ones before"
     yield Split(past, [Task("time", description, past, future, None)])

@@ -5,11 +5,11 @@ from collections import defaultdict
 import numpy as np
 
 from trainer.data.log import Log
-from trainer.evaluation.metrics import Sample, Values, coverage, estimate, ranking_metrics, rating_metrics, users_in
+from trainer.evaluation.metrics import Sample, Values, coverage, estimate, ranking_metrics, rating_metrics, unit_shares
 from trainer.evaluation.queries import Queries
 from trainer.evaluation.results import MODEL, TaskResult
 from trainer.evaluation.systems import System
-from trainer.evaluation.verdict import compare
+from trainer.evaluation.verdict import compare, compare_dimensions
 
 COVERAGE = "Coverage"
 
@@ -54,11 +54,13 @@ class Tally:
     def result(self) -> TaskResult:
         headlines = {name: metrics[self.headline] for name, metrics in self.samples.items()}
         model = headlines.pop(MODEL)
-        losses = {name: compare(samples) for name, samples in self.losses.items()}
         return TaskResult(
             description=self.description,
+            headline=self.headline,
+            tested_over="users",
             folds=self.folds,
-            users=users_in(model),
+            users=len(unit_shares(model)),
+            days=None,
             queries=self.queries,
             queries_available=self.queries_available,
             ratings=self.ratings,
@@ -71,5 +73,6 @@ class Tally:
                 name: compare([ours - theirs for ours, theirs in zip(model, rival, strict=True)])
                 for name, rival in headlines.items()
             },
-            dimensions=dict(sorted(losses.items(), key=lambda entry: -entry[1].difference)),
+            dimensions=compare_dimensions(self.losses),
+            baseline_settings={},
         )

@@ -20,8 +20,14 @@ def difference(comparison: Comparison) -> str:
     return f"{comparison.difference:+z.3f}{_error(comparison.standard_error)}"
 
 
-def outcome(comparison: Comparison) -> str:
-    return "too few users" if comparison.margin is None else OUTCOMES[comparison.outcome]
+def outcome(comparison: Comparison, task: TaskResult) -> str:
+    return f"not tested: too few {task.tested_over}" if comparison.margin is None else OUTCOMES[comparison.outcome]
+
+
+def dimension_outcome(loss: Comparison, task: TaskResult) -> str:
+    if loss.difference == loss.margin == 0:
+        return "changes nothing"
+    return {"better": "matters", "worse": "misleads"}.get(loss.outcome) or outcome(loss, task)
 
 
 def extent(task: TaskResult) -> str:
@@ -29,7 +35,10 @@ def extent(task: TaskResult) -> str:
         return f"{scored:,}{f' of {available:,}' if scored < available else ''} {one if available == 1 else many}"
 
     parts = [counted(task.folds, "fold"), counted(task.users, "user")]
-    parts.append(part(task.queries, task.queries_available, "query", "queries"))
+    if task.days is None:
+        parts.append(part(task.queries, task.queries_available, "query", "queries"))
+    else:
+        parts += [counted(task.days, "day"), part(task.queries, task.queries_available, "event", "events")]
     if task.ratings:
         parts.append(part(task.ratings, task.ratings_available, "rating", "ratings"))
     return ", ".join(parts)
@@ -40,7 +49,7 @@ def as_text(evaluation: Findings) -> str:
     for name, task in evaluation.results.items():
         lines += ["", f"{name}: {task.description} ({extent(task)})", *_table(task)]
         for system, comparison in task.model_against.items():
-            lines.append(f"  MAP@{evaluation.k} against {system:<14}{difference(comparison)}  {outcome(comparison)}")
+            lines.append(f"  {task.headline} against {system:<14}{difference(comparison)}  {outcome(comparison, task)}")
         mattering = [
             f"{dimension} {difference(loss)}" for dimension, loss in task.dimensions.items() if loss.outcome == "better"
         ]
