@@ -14,11 +14,9 @@ try {
   const facts = await call("warmUp");
   const times = await call("timeBoth");
   await devtools.send("Emulation.setCPUThrottlingRate", { rate: Number(slowdown) });
-  const { ours, first } = await call("timeOurs");
+  for (const [name, throttled] of Object.entries(await call("timeOurs"))) times[`${name}_throttled`] = throttled;
   const chromium = product.split("/").pop();
-  console.log(
-    JSON.stringify({ ...facts, chromium, times: { ...times, ours_throttled: ours, first_throttled: first } }),
-  );
+  console.log(JSON.stringify({ ...facts, chromium, times }));
 } finally {
   await browser.close();
 }

@@ -35,8 +35,10 @@ ROWS = {
     "ours": "cars-edge",
     "stock": "stock route",
     "ours_throttled": f"cars-edge, CPU throttled {SLOWDOWN}x",
-    "first": "cars-edge, first request after feedback",
-    "first_throttled": "the same, throttled",
+    "after": "cars-edge, the list after a feedback",
+    "after_throttled": "that list, throttled",
+    "feedback": "cars-edge, the feedback with its fold, not stored",
+    "feedback_throttled": "that feedback, throttled",
 }
 
 
@@ -61,8 +63,8 @@ def measure(directory: Path, bundle: Bundle, users: list[dict[str, Any]]) -> dic
     with tempfile.TemporaryDirectory() as folder:
         site = Path(folder)
         write_site(bundle.folder, site, personal=True)
-        write_stock_model(directory, bundle.manifest["model"], site / "stock.onnx")
-        (site / "users.json").write_text(json.dumps(users))
+        stock_rows = write_stock_model(directory, bundle.manifest["model"], site / "stock.onnx")
+        (site / "job.json").write_text(json.dumps({"users": users, "stockRows": stock_rows}))
         (site / "blank.html").write_text("<!doctype html>")
         shutil.copy(Path(__file__).with_name("browser_page.mjs"), site / "page.js")
         with make_server(site, "127.0.0.1", 0) as server:

@@ -6,15 +6,16 @@ import * as ort from "./lib/onnxruntime.js";
 const TOP = 10;
 const WARM_UP_MS = 3000; // WebAssembly starts unoptimised, and is compiled again once it is hot
 const OUR_ROUNDS = 5;
+const REPLAYED = 10; // each user's latest events
 
 if (!crossOriginIsolated) throw Error("The page is not isolated, so its clock is too coarse to time one request.");
 ort.env.wasm.numThreads = 1;
 
-const users = await (await fetch("users.json")).json();
+const { users, stockRows } = await (await fetch("job.json")).json();
 // It keeps no writes, so the histories stay as they are however often the loop runs.
 const storage = {
   version: 0,
-  read: async (id) => ({ events: users[id].events, places: [] }),
+  read: async (id) => ({ events: users[id].events.slice(0, -REPLAYED), places: [] }),
   put: async () => void storage.version++,
 };
 const recommender = await load("bundle", ort, storage);
@@ -26,7 +27,7 @@ async function openStock(items) {
   const feed = {};
   for (const { name, type, shape } of session.inputMetadata) {
     const dims = shape.map((size) => (typeof size === "number" ? size : items));
-    const value = { user: Math.sin, item: (row) => row, conditions: () => 0 }[name];
+    const value = { user: Math.sin, item: (row) => row % stockRows, conditions: () => 0 }[name];
     const values = Array.from({ length: dims.reduce((a, b) => a * b) }, (_, place) => value(place));
     feed[name] = new ort.Tensor(type, values, dims);
   }
@@ -54,15 +55,22 @@ async function timed(task) {
   return performance.now() - start;
 }
 
+/** The loop of real use, in which every list follows a feedback, at the events' own times. */
+async function replay(id, events, times) {
+  const sensed = events.map(({ time, labels }) => ({ ...(time && { time }), ...labels }));
+  storage.version++; // drops the cached state, and with it the last round's feedback
+  await recommender.recommend(id, sensed[0]); // feedback answers a list, so the history has been read before
+  for (const [at, { item, rating }] of events.entries()) {
+    times.feedback.push(await timed(() => recommender.feedback(id, item, sensed[at], rating)));
+    times.after.push(await timed(() => recommender.recommend(id, sensed[at + 1] ?? sensed[at])));
+  }
+}
+
 /** The two routes take turns user by user, so that a slow spell of the machine falls on both. */
 async function time(withStock, some = users) {
-  const times = { first: [], ours: [], stock: [] };
+  const times = { feedback: [], after: [], ours: [], stock: [] };
   for (const [id, { events, contexts, conditions }] of some.entries()) {
-    const { item, labels, rating } = events.at(-1);
-    storage.version++; // drops the cached state, and with it the last round's feedback
-    await recommender.recommend(id, labels); // feedback answers a list, so the history has been read before
-    await recommender.feedback(id, item, labels, rating);
-    times.first.push(await timed(() => recommender.recommend(id, labels)));
+    await replay(id, events.slice(-REPLAYED), times);
     for (let round = 0; round < OUR_ROUNDS; round++) {
       for (const context of contexts) times.ours.push(await timed(() => recommender.recommend(id, context)));
     }

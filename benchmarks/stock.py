@@ -111,9 +111,12 @@ def export_rows(network: RowPerItem, dimensions: int, path: Path) -> None:
         quantize_dynamic(graph, path)
 
 
-def write_stock_model(directory: str | Path, model: str, path: Path) -> None:
+def write_stock_model(directory: str | Path, model: str, path: Path) -> int:
+    """Returns how many rows it can score. An item file may give the bundle more."""
     checkpoint = checkpoints.load(directory, model)
-    export_rows(RowPerItem(Scorer(checkpoint, checkpoint.log), False), len(checkpoint.log.dimensions), path)
+    scorer = Scorer(checkpoint, checkpoint.log)
+    export_rows(RowPerItem(scorer, False), len(checkpoint.log.dimensions), path)
+    return len(scorer.ranking.bias)
 
 
 class StockRoute:

@@ -20,7 +20,7 @@ class Phone(Remote):
         self.browser.setTime(PAGE_TIME)
 
     def settle(self):
-        self.page.waitForSelector("body[aria-busy=false]")
+        self.page.waitForSelector("body[aria-busy=false] #list[aria-busy=false]")
 
     def open(self, origin):
         self.page.goto(origin)

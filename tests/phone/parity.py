@@ -1,5 +1,6 @@
 """Making the same calls in JavaScript and in Python, and comparing the answers."""
 
+import json
 import re
 from unittest import mock
 
@@ -42,6 +43,23 @@ def assert_same_ranking(got, wanted, recommender, call):
         assert (each["score"], each["title"]) == (pytest.approx(same.score, abs=TOLERANCE), same.title)
 
 
+def assert_same_explanation(got, wanted):
+    """Effects that nearly tie may swap places, so each list is compared whatever its order, and then its order."""
+    assert (got["item"], got["score"]) == (wanted.item, pytest.approx(wanted.score, abs=TOLERANCE))
+    for part in ("conditions", "events", "reasons"):
+        entries = [each._asdict() for each in getattr(wanted, part)]
+        assert sorted(map(_effect_last, got[part])) == [
+            (words, pytest.approx(effect, abs=TOLERANCE)) for words, effect in sorted(map(_effect_last, entries))
+        ]
+        sizes = [abs(each["effect"]) for each in entries]
+        assert [abs(each["effect"]) for each in got[part]] == pytest.approx(sizes, abs=TOLERANCE)
+
+
+def _effect_last(entry):
+    words = {name: float(value) if type(value) is int else value for name, value in entry.items() if name != "effect"}
+    return json.dumps(words, sort_keys=True), entry["effect"]
+
+
 def assert_same_answers(in_javascript, bundle, calls, tmp_path):
     answers = in_javascript(bundle, calls)
     with runtime.load(bundle, tmp_path / "profiles.sqlite") as recommender, mock.patch("time.time") as clock:
@@ -56,6 +74,8 @@ def assert_same_answers(in_javascript, bundle, calls, tmp_path):
                 assert got["error"] == "InputError"
             elif call[0] == "recommend":
                 assert_same_ranking(got, wanted, recommender, call)
+            elif call[0] == "explain":
+                assert_same_explanation(got, wanted)
             elif call[0] == "predict":
                 assert got == pytest.approx(wanted, abs=TOLERANCE)
             elif call[0] == "history":

@@ -115,6 +115,15 @@ def test_ratings_and_chosen_conditions_outlive_a_reload(app, origin, python_item
     app.tap("label:has([name=show])")
 
 
+def test_each_card_shows_its_leading_reason(app, bundle_of, load):
+    liked, sensed, python = app.items()[2], {"time": PAGE_TIME}, load(bundle_of("sample"))
+    app.tap(f"[data-item='{liked}'] .like")
+    python.feedback("me", liked, sensed, 5)
+    reasons = [python.explain("me", item, sensed).reasons for item in app.items()]
+    assert app.each(".reason") == [each[0].text if each else "" for each in reasons]
+    assert any(reasons)
+
+
 def test_every_tap_can_be_taken_back(app):
     at_first, title = app.items(), app.each(".title")[0]
     heart, cross = (f"[data-item='{at_first[0]}'] .{name}" for name in ("like", "dislike"))
@@ -271,3 +280,12 @@ def test_a_release_works_offline_and_until_the_next_is_whole(phone, site_of, tmp
         phone.tap("#download-again")
         assert phone.text("#learnt") == "1 rating kept on this device."
         assert [error for error in phone.browser.errors() if "damaged" not in error] == []
+
+
+def test_the_items_positions_alone_are_a_use_for_the_position(app):
+    names = app.page.evaluate("""(async () => {
+      const { Sensors } = await import("./sensors.js");
+      const manifest = { ...(await (await fetch("bundle/manifest.json")).json()), context: { dimensions: [] } };
+      return [manifest, { ...manifest, catalogue: {} }].map((each) => new Sensors(each).positionNames);
+    })()""")
+    assert names == [["position"], []]

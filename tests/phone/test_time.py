@@ -1,4 +1,4 @@
-"""The client ranks in time as Python does."""
+"""The client ranks in time, and explains, as Python does."""
 
 import json
 import random
@@ -77,3 +77,18 @@ def test_a_sensed_position(in_node, bundle_of, items, name, tmp_path):
     calls = [*asking, *habits(items)[:9], *asking, *(call[:3] for call in asking)]
     here, nearby, *_ = assert_same_answers(in_node, bundle_of(name), calls, tmp_path)
     assert scores(here) != scores(nearby)
+
+
+@pytest.mark.parametrize("name", ["sample", "paper", "v1/aenn-default"])
+def test_explanations(in_node, bundle_of, items, name, tmp_path):
+    morning = {"time": "2025-06-15T08:05:00+02:00", "position": CENTRE}
+    morning |= {"place": "home"} if name == "paper" else {"weather": "rain"}
+    asking = [["explain", "me", item, morning] for item in [*items, STRANGERS[0], "never met"]]
+    uses = habits(items[:5])[-24:]
+    today = [["feedback", "me", item, morning] for item in (STRANGERS[0], items[0])]
+    refusals = [["skip", "me", items[1], morning], ["feedback", "me", items[2], morning, 1]]
+    calls = [asking[0], *uses[:3], *asking[2:4], *uses[3:], *today, *asking, *refusals, *asking[1:3]]
+    calls += [["explain", "me", items[0]], ["explain", "me", None]]
+    answers = assert_same_answers(in_node, bundle_of(name), calls, tmp_path)
+    kinds = {reason["kind"] for each in answers if isinstance(each, dict) for reason in each.get("reasons", ())}
+    assert kinds >= {"skip", "dislike", *(["habit", "sequence", "near", "condition"] if name == "sample" else [])}

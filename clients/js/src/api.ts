@@ -31,6 +31,38 @@ export interface Result {
   ignored: Labels;
 }
 
+export interface ConditionEffect {
+  name: string;
+  label: string;
+  /** The score, less the score with this condition missing. */
+  effect: number;
+}
+
+export interface EventEffect {
+  item: string;
+  conditions: Labels;
+  rating: number | null;
+  /** The score, less the score had this event never happened. */
+  effect: number;
+}
+
+export interface Reason {
+  /** For an app that words its reasons itself. */
+  kind: "habit" | "recent" | "time" | "sequence" | "crowd" | "near" | "condition" | "related" | "dislike" | "skip";
+  text: string;
+  /** What its cause adds to the item's lead over the best other items. */
+  effect: number;
+}
+
+/** Each list has the largest effect first, except that a dislike or a skip leads the reasons. */
+export interface Explanation {
+  item: string;
+  score: number;
+  conditions: ConditionEffect[];
+  events: EventEffect[];
+  reasons: Reason[];
+}
+
 /** Calls take effect in the order they are made, whether or not the caller waits for each. */
 export interface Recommender {
   readonly manifest: Manifest;
@@ -50,6 +82,8 @@ export interface Recommender {
   history(user: Id): Promise<HistoryEvent[]>;
   /** Stores events from any `history`, with their times and IDs. Resolves to how many were new. */
   addHistory(user: Id, events: Iterable<HistoryEvent>): Promise<number>;
+  /** Why the item has its score: in words, and as the effects of the sensed conditions and of past events. */
+  explain(user: Id, item: Id, sensed?: Sensed): Promise<Explanation>;
   /** Erases the user's events and places. */
   forget(user: Id): Promise<void>;
   /** Sets one of the user's own places, such as home. It stays in the storage on this device. */

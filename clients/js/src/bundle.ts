@@ -18,8 +18,8 @@ export interface Bundle {
   /** Whether the model ranks items that the bundle lacks, from a user's own events. */
   ranksStrangers: boolean;
   encoded: WeakMap<HistoryEvent, PastEvent>;
-  /** Runs a graph on the inputs that the manifest lists for it, each from the first feed that has it. */
-  run: (role: string, ...available: Feed[]) => Promise<Feed>;
+  /** Runs a graph on the inputs that the manifest lists for it. */
+  run: (role: string, available: Feed) => Promise<Feed>;
   close: () => Promise<void>;
 }
 
@@ -63,9 +63,9 @@ export async function openBundle(source: BundleFiles, ort: Onnxruntime): Promise
       catalogue: openCatalogue(items!, manifest.catalogue),
       ranksStrangers: graphs.fold!.outputs.includes("state.listed"),
       encoded: new WeakMap(),
-      run(role, ...available) {
+      run(role, available) {
         const feed: Feed = {};
-        for (const name of graphs[role]!.inputs) feed[name] = available.find((some) => some[name])![name]!;
+        for (const name of graphs[role]!.inputs) feed[name] = available[name]!;
         return sessions.get(role)!.run(feed);
       },
       close,

@@ -12,11 +12,13 @@ const ARRAYS = { uint8: Uint8Array, uint32: Uint32Array, float64: Float64Array }
 
 export interface Catalogue {
   /** Empty where the catalogue has no such texts. */
-  text: (kind: "id" | "title" | "tag", place: number) => string;
+  textAt: (kind: "id" | "title" | "tag", place: number) => string;
   /** -1 for an unknown item. */
   row: (item: string) => number;
   /** Undefined for a tag that no item has. */
   tagged: (tag: string) => Iterable<number> | undefined;
+  /** Unit vectors: every x, then every y, then every z. */
+  positions?: ArrayLike<number>;
   near: (position: Position | undefined, withinM: number) => number[];
 }
 
@@ -46,7 +48,8 @@ export function openCatalogue(content: Uint8Array, layout: Layout): Catalogue {
   };
 
   return {
-    text,
+    textAt: text,
+    positions,
     row,
     tagged(tag) {
       const place = find("tag", labelKey(tag));

@@ -1,6 +1,15 @@
 // What every platform's entry point exports. Each adds its own `load` and its storages.
 
-export type { Recommendation, Recommender, RecommendOptions, Result } from "./api.js";
+export type {
+  ConditionEffect,
+  EventEffect,
+  Explanation,
+  Reason,
+  Recommendation,
+  Recommender,
+  RecommendOptions,
+  Result,
+} from "./api.js";
 export type { Id, Ids } from "./arguments.js";
 export type { Place } from "./context/places.js";
 export type { Labels, Sensed } from "./context/reader.js";

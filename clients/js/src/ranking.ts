@@ -8,7 +8,6 @@ import { TOP } from "./plan.js";
 import { type Circumstances, type Request, requestAt } from "./timing.js";
 
 const CHUNK = 8192; // candidates in one run, which bounds its memory
-const RATED_CHUNK = 512;
 
 export type Scored = [row: number, score: number];
 
@@ -24,6 +23,8 @@ export interface Choice {
 
 export interface Ranker {
   window: PastEvent[];
+  /** The history's inputs, and what `fold` made of them. */
+  state: Feed;
   /** The graphs score these rows apart, so they are never candidates. The unknown row fills empty places. */
   listed: number[];
   /** The bundle's rows, its unknown row and the strangers. */
@@ -37,13 +38,11 @@ export interface Ranker {
   top: (request: Request, k: number, choice: Choice) => Promise<Scored[]>;
   /** The exact best k, or all there are, of the candidates and the listed rows that are open. */
   exactly: (request: Request, k: number, candidates: number[], isOpen: IsOpen) => Promise<Scored[]>;
-  /** A row of -1 is an unknown item. */
-  ratings: (conditions: number[], rows: number[]) => Promise<number[]>;
 }
 
 type IsOpen = (row: number) => unknown;
 
-const numbers = (tensor?: Tensor) => [...(tensor!.data as Iterable<number | bigint>)].map(Number);
+export const numbers = (tensor?: Tensor) => [...(tensor!.data as Iterable<number | bigint>)].map(Number);
 
 export async function foldHistory(bundle: Bundle, window: PastEvent[]): Promise<Ranker> {
   const { manifest, tensor, catalogue } = bundle;
@@ -56,11 +55,13 @@ export async function foldHistory(bundle: Bundle, window: PastEvent[]): Promise<
   const integers = (values: number[]) => tensor("int64", values, [values.length]);
 
   const run = async (role: string, request: Request, k: number, isOpen: IsOpen, feed: Feed): Promise<Scored[]> => {
-    const { rows, scores } = await bundle.run(role, state, feed, {
+    const { rows, scores } = await bundle.run(role, {
+      ...state,
+      ...feed,
       conditions: tensor("int32", request.conditions),
       week_slot: tensor("int64", [request.weekSlot]),
       pause_s: tensor("float32", [request.pauseS]),
-      position: tensor("float32", request.place),
+      position: tensor("float32", request.place ?? [NaN, NaN, NaN]),
       own_offsets: tensor("float32", listed.length ? listed.map((row) => (isOpen(row) ? 0 : -Infinity)) : [-Infinity]),
       k: integers([k]),
     });
@@ -91,7 +92,7 @@ export async function foldHistory(bundle: Bundle, window: PastEvent[]): Promise<
     const isDeep = [excluded.length, newBesides, allowed, exact].some(Boolean);
     const size = Math.floor(((isDeep ? plan.deep_shortlist : plan.shortlist) * Math.max(k, TOP)) / TOP) || 1;
     const ready = state["state.shortlist"]; // the fold's, for a plain request without a position
-    if (ready && !isDeep && k <= TOP && isNaN(request.place[0]!)) {
+    if (ready && !isDeep && k <= TOP && !request.place) {
       const fits = numbers(ready).length + banned.length < plan.scan_room;
       if (fits) return run("exact", request, k, isOpen, { candidates: ready });
     }
@@ -110,27 +111,18 @@ export async function foldHistory(bundle: Bundle, window: PastEvent[]): Promise<
 
   return {
     window,
+    state,
     listed,
     rowCount: unknown + 1 + strangers.length,
     row,
     rows: (items) => items.map(row).filter((found) => found >= 0),
     named: ([row, score]) => ({
-      item: strangers[row - unknown - 1] ?? catalogue.text("id", row),
+      item: strangers[row - unknown - 1] ?? catalogue.textAt("id", row),
       score,
-      title: (row < unknown && catalogue.text("title", row)) || null,
+      title: (row < unknown && catalogue.textAt("title", row)) || null,
     }),
     request: (situation) => requestAt(situation, window.at(-1)?.timeS ?? NaN, manifest.longest_pause_s),
     top,
     exactly,
-
-    async ratings(conditions, rows) {
-      const ratings = [];
-      for (let start = 0; start < rows.length; start += RATED_CHUNK) {
-        const chunk = rows.slice(start, start + RATED_CHUNK).map((row) => (row < 0 ? unknown : row));
-        const request = { conditions: tensor("int32", conditions), candidates: integers(chunk) };
-        ratings.push(...numbers((await bundle.run("rate", request, state)).predictions));
-      }
-      return ratings;
-    },
   };
 }

@@ -17,7 +17,7 @@ import { queue } from "./queue.js";
 import type { Ranker } from "./ranking.js";
 import type { ProfileStorage, StoredEvent } from "./storage.js";
 
-/** Gives the parts that most sessions never use, so that a page may fetch them when first needed. */
+/** Gives the parts that lists and feedback do not need, so that a page may fetch them when first needed. */
 export type LoadExtras = () => Promise<typeof Extras> | typeof Extras;
 
 const CACHED_USERS = 64;
@@ -39,7 +39,7 @@ export async function openRecommender(
 }
 
 function recommender(bundle: Bundle, storage: ProfileStorage, extras: LoadExtras): Recommender {
-  const { manifest, reader, catalogue } = bundle;
+  const { manifest, reader } = bundle;
   const { scale } = manifest;
   const inTurn = queue();
   const people = new Map<string, Person>();
@@ -93,11 +93,7 @@ function recommender(bundle: Bundle, storage: ProfileStorage, extras: LoadExtras
       }),
 
     predict: (user, items, sensed) =>
-      withPerson(user, async (person) => {
-        if (!scale) refuse("A model of a usage log has no ratings to predict.");
-        const ranker = await rankerOf(bundle, person);
-        return ranker.ratings(reader.read(sensed, person.places).conditions, asIds(items, "items").map(catalogue.row));
-      }),
+      withPerson(user, async (person) => (await extras()).predict(bundle, person, items, sensed)),
 
     feedback: (user, item, sensed, rating = null, eventId) =>
       withPerson(user, async (person, id) => {
@@ -143,6 +139,9 @@ function recommender(bundle: Bundle, storage: ProfileStorage, extras: LoadExtras
         await store(person, id, added, sorted(person.events.concat(added)));
         return added.length;
       }),
+
+    explain: (user, item, sensed) =>
+      withPerson(user, async (person) => (await extras()).explain(bundle, person, item, sensed)),
 
     // Without reading first, so that a profile that cannot be read can still be erased.
     forget: (user) =>

@@ -11,7 +11,7 @@ import { readChecked } from "./manifest.js";
 import type { Onnxruntime } from "./onnxruntime.js";
 import { TOP } from "./plan.js";
 import { foldHistory } from "./ranking.js";
-import { scoresOf } from "./scores.js";
+import { ratingsOf, scoresOf } from "./scores.js";
 import { filesOf, type Source } from "./source.js";
 import { turnOffTelemetry } from "./telemetry.js";
 import { decode } from "./utf8.js";
@@ -88,7 +88,7 @@ const momentOf = ({ time_s, offset_s = 0 }: Timed): Moment | undefined =>
 
 /** Items may swap where their scores tie, so the list is compared by score, and the listed items one by one. */
 async function sameRanking(bundle: Bundle, wanted: RankingCase): Promise<boolean> {
-  const { catalogue, reader, manifest } = bundle;
+  const { reader, manifest } = bundle;
   const scale = manifest.scale ?? USAGE_SCALE;
   const history = wanted.history.map((event) => {
     const moment = momentOf(event);
@@ -103,7 +103,7 @@ async function sameRanking(bundle: Bundle, wanted: RankingCase): Promise<boolean
     exact: wanted.exact,
   });
   const got = [...best.map(([, score]) => score), ...(await scoresOf(bundle, ranker, request, wanted.items))];
-  if (wanted.ratings.length) got.push(...(await ranker.ratings(conditions, wanted.items.map(catalogue.row))));
+  if (wanted.ratings.length) got.push(...(await ratingsOf(bundle, ranker, conditions, wanted.items)));
   const figures = [...wanted.scores, ...wanted.scores, ...wanted.ratings];
   const isClose = (figure: number, place: number) =>
     Math.abs(got[place]! - figure) <= Math.max(ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE * Math.abs(figure));

@@ -1,5 +1,5 @@
 // Writes the client, and the device check, each as one module for pages that have no bundler.
-// The core, which is what every platform shares, is written only so that its size can be watched.
+// The core is written only so that its size can be watched. It lacks src/extras.ts and each platform's own parts.
 
 import { mkdir, writeFile } from "node:fs/promises";
 
@@ -8,7 +8,7 @@ import { minify } from "terser";
 
 // Properties that no caller, bundle, storage or built-in object has, so they may be renamed.
 const INTERNAL =
-  /^(allowed|byKey|clock|clocksS|dimension|dislikedItems|encoded|exactly|excluded|ids|index|isDeviceTime|listed|met|moment|named|near|newBesides|pauseS|penalties|ranker|ranksStrangers|reader|readers|refusals|roughPosition|row|rowCount|seen|strangers|tagged|tensor|timeS|top|unseen|used|weekSlot|zone)$/;
+  /^(allowed|byKey|clock|clocksS|dimension|dislikedItems|encode|encoded|exactly|excluded|ids|index|isDeviceTime|listed|met|moment|named|near|newBesides|pauseS|penalties|place|ranker|ranksStrangers|reader|readers|refusals|request|roughPosition|row|rowCount|seen|state|strangers|tagged|tensor|textAt|timeS|top|unseen|used|weekSlot|window|zone)$/;
 
 const [site] = process.argv.slice(2);
 const folder = site ?? "dist";

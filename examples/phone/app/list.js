@@ -42,6 +42,18 @@ export class CardList {
     });
   }
 
+  /** Fills in one card at a time, with the page free between them, and stops if another list is shown. */
+  async showReasons(reasonFor) {
+    const cards = this.#cards;
+    byId("list").ariaBusy = true;
+    for (const [item, card] of cards) {
+      await new Promise((resolve) => setTimeout(resolve));
+      if (cards !== this.#cards) return;
+      card.querySelector(".reason").textContent = await reasonFor(item);
+    }
+    byId("list").ariaBusy = cards !== this.#cards;
+  }
+
   #card({ item, title }) {
     const card = fromTemplate("card");
     const name = title ?? item;

@@ -33,7 +33,7 @@ const undo = listAction((id) => {
   showNotice("");
   return recommender.undo(USER, id);
 });
-const sensors = new Sensors(spec);
+const sensors = new Sensors(recommender.manifest);
 const tiles = new ConditionTiles(spec, action());
 const list = new CardList(listAction(rate));
 const told = new ToldList({
@@ -62,6 +62,11 @@ async function setPlace(name, fix) {
   askForPersistence();
 }
 
+async function reasonFor(item, readings) {
+  const { reasons } = await recommender.explain(USER, item, readings);
+  return reasons[0]?.text ?? "";
+}
+
 async function refresh() {
   const [readings, newOnly] = [sensed(), byId("new-only").checked];
   const start = performance.now();
@@ -85,6 +90,7 @@ async function refresh() {
       standing: standingRating(events, entry.item, context),
     })),
   );
+  list.showReasons((item) => reasonFor(item, readings)).catch(report); // the list does not wait for them
   told.show(events, places, (item) => titles.get(item) ?? item);
   showPlaceButtons(spec, isFixUsable && sensors.position, action(setPlace));
   byId("clock").textContent = new Date().toLocaleString([], { weekday: "long", hour: "numeric", minute: "2-digit" });

@@ -4,19 +4,20 @@ import { readSetting, writeSetting } from "./settings.js";
 
 const FIX_OPTIONS = { enableHighAccuracy: true, maximumAge: 30_000, timeout: 20_000 };
 
-/** The names under which the bundle uses a position. The sun and the seasons depend on it too. */
-function positionNames(rules) {
+/** The names under which the bundle uses a position. The sun, the seasons and the distance to items depend on it too. */
+function positionNames(rules, { memory, catalogue }) {
   const names = rules.filter(({ kind }) => kind === "places").map(({ source }) => source);
-  return rules.some(({ of }) => of === "sun" || of === "month") ? [...names, "position"] : names;
+  const isUsed = (memory && catalogue.positions) || rules.some(({ of }) => of === "sun" || of === "month");
+  return isUsed ? [...names, "position"] : names;
 }
 
 export class Sensors {
   #fix;
 
-  constructor(spec) {
-    const rules = spec.dimensions.flatMap(({ rule }) => rule ?? []);
+  constructor(manifest) {
+    const rules = manifest.context.dimensions.flatMap(({ rule }) => rule ?? []);
     this.clockNames = rules.filter(({ kind }) => kind === "clock").map(({ source }) => source);
-    this.positionNames = positionNames(rules);
+    this.positionNames = positionNames(rules, manifest);
   }
 
   get wantsPosition() {

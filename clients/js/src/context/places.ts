@@ -14,7 +14,7 @@ export interface Place {
   radiusM: number;
 }
 
-const EARTH_RADIUS_M = 6_371_000;
+export const EARTH_RADIUS_M = 6_371_000;
 
 export const sinDegrees = (angle: number): number => Math.sin((angle * Math.PI) / 180);
 export const cosDegrees = (angle: number): number => sinDegrees(angle + 90);

@@ -41,7 +41,6 @@ export function contextReader(spec: Spec): ContextReader {
   const { byKey, position, time, clock } = acceptedNames(dimensions, spec.left_out);
   const named = (name: string) => byKey.get(labelKey(name));
 
-  const encoded = new WeakMap<Labels, number[]>();
   const encode = (labels: Labels) => {
     const conditions = dimensions.map(() => 0);
     for (const [name, label] of Object.entries(labels)) {
