@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from itertools import islice
 from typing import Any
 
@@ -48,6 +48,17 @@ def as_number(value: object, argument: str, low: float, high: float = math.inf) 
         accepted = f"{low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
         raise InputError(f"{argument} must be {accepted}{f', not {float(number):g}' if abs(number) < 1e30 else ''}.")
     return float(number)
+
+
+def as_position(value: Any) -> tuple[float, ...]:
+    """A latitude and a longitude, or nothing at all."""
+    is_listed = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
+    match list(islice(value, 3)) if is_listed else None:
+        case []:
+            return ()
+        case [latitude, longitude]:
+            return as_number(latitude, "The latitude", -90, 90), as_number(longitude, "The longitude", -180, 180)
+    raise InputError("A position must be a pair: (latitude, longitude).")
 
 
 def as_event_id(value: object) -> str:

@@ -5,21 +5,22 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from runtime.arguments import as_count, as_event_id, as_ids, as_number, as_pairs
+from runtime.arguments import as_count, as_event_id, as_ids, as_number, as_pairs, as_position
 from runtime.bundle.opened import Bundle
 from runtime.bundle.paths import find_bundle, profiles_path
 from runtime.context import Place
 from runtime.errors import InputError, StorageError
-from runtime.limits import MAX_ITEMS_PER_SKIP
+from runtime.limits import MAX_ITEMS_PER_SKIP, MAX_TAGS_PER_REQUEST
 from runtime.personal.events import SKIP, THUMBS, Event, Scale, new_id
 from runtime.personal.events_json import event_as_json, events_from_json
+from runtime.personal.item_changes import ItemChange
 from runtime.personal.profiles import Profiles
 from runtime.results import Explanation, Result
 from runtime.serving.deployment import Deployment
 from runtime.serving.explaining import Effects
 from runtime.serving.filters import allowed_items
 from runtime.serving.listing import list_with_refusals, refusal_reasons
-from runtime.serving.ranking import ANY_ITEM
+from runtime.serving.ranking import ANY_ITEM, UNRANKED_SCORE
 from runtime.serving.reasons import explain
 from runtime.text import as_id
 
@@ -71,11 +72,8 @@ class Recommender:
         ranker, situation = person.ranker, people.bundle.context.read(sensed_context, person.places)
         k = k if type(k) is int and 0 <= k < 2**31 else as_count(k)
         choice = people.any_new_item(user, person) if new_only else ANY_ITEM
-        excluded = people.bundle.manifest["retired"]
         if exclude is not None and (type(exclude) is not tuple or exclude):
-            excluded = excluded + ranker.rows(as_ids(exclude, "exclude"))
-        if excluded:
-            choice = choice._replace(excluded=excluded)
+            choice = choice._replace(excluded=[*choice.excluded, *ranker.rows(as_ids(exclude, "exclude"))])
         if only is not None or tags is not None or within_m is not None:
             choice = choice._replace(allowed=allowed_items(ranker, situation, only, tags, within_m))
         if exact:
@@ -154,7 +152,10 @@ class Recommender:
         if (row := person.ranker.row(item)) < 0:
             raise InputError(f"The bundle has no item {item!r}.")
         situation = people.bundle.context.read(sensed_context, person.places)
-        explanation = explain(Effects(person.ranker, situation, row), item)
+        if person.ranker.is_ranked(row):
+            explanation = explain(Effects(person.ranker, situation, row), item)
+        else:
+            explanation = Explanation(item, UNRANKED_SCORE, [], [], [])
         against = refusal_reasons(person.refusals, situation, item) if person.refusals else []
         score = explanation.score + sum(reason.effect for reason in against)
         return explanation._replace(score=score, reasons=against + explanation.reasons)
@@ -166,16 +167,38 @@ class Recommender:
 
     def set_place(self, user: Id, name: str, latitude: float, longitude: float, radius_m: float = 150) -> None:
         """Set one of the user's own places, such as home. It stays in the profiles on this device."""
-        place = Place(
-            as_id(name, "place's name"),
-            as_number(latitude, "The latitude", -90, 90),
-            as_number(longitude, "The longitude", -180, 180),
-            as_number(radius_m, "radius_m", 1),
-        )
+        position = as_position((latitude, longitude))
+        place = Place(as_id(name, "place's name"), position[0], position[1], as_number(radius_m, "radius_m", 1))
         self._profiles.set_place(as_id(user, "user"), place)
 
     def remove_place(self, user: Id, name: str) -> None:
         self._profiles.remove_place(as_id(user, "user"), as_id(name, "place's name"))
+
+    def set_item(
+        self,
+        item: Id,
+        title: str | None = None,
+        tags: Iterable[str] | None = None,
+        position: Iterable[float] | None = None,
+    ) -> None:
+        """Add an item on this device, change one, or bring a retired one back.
+
+        What is left out stays as it was, and an empty value takes it away.
+        """
+        bundle, item = self.bundle, as_id(item, "item")
+        change = ItemChange(
+            item,
+            None if title is None else as_id(title, "title"),
+            None if tags is None else tuple(as_ids(tags, "tags", MAX_TAGS_PER_REQUEST)),
+            None if position is None else as_position(position),
+            False if bundle.catalogue.row[item] in bundle.manifest["retired"] else None,  # a later bundle may retire it
+        )
+        self._profiles.change_item(change)
+
+    def retire_item(self, item: Id) -> None:
+        """Keep an item out of every list on this device. Its events stay, and still count."""
+        self._deployment.current()  # raises once closed
+        self._profiles.change_item(ItemChange(as_id(item, "item"), retired=True))
 
     def close(self) -> None:
         """Release the personal files. Asking for an answer afterwards raises."""

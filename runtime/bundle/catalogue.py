@@ -3,7 +3,7 @@
 import math
 import mmap
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -61,6 +61,7 @@ class Catalogue:
     def __init__(self, source: Path | bytes, layout: dict[str, dict[str, Any]]) -> None:
         content = _mapped(source) if isinstance(source, Path) else source
         arrays = {name: np.frombuffer(content, at["type"], at["count"], at["offset"]) for name, at in layout.items()}
+        self._arrays = arrays
         self.ids = Texts(arrays["id_text"], arrays["id_starts"])
         titles = Texts(arrays["title_text"], arrays["title_starts"]) if "title_text" in layout else None
         self.positions = arrays["positions"].reshape(3, -1) if "positions" in layout else None
@@ -72,11 +73,16 @@ class Catalogue:
         """The rows of those items that this catalogue has."""
         return [row for row in map(self.row.__getitem__, items) if row >= 0]
 
-    def near(self, position: Position, within_m: float) -> Mask:
-        assert self.positions is not None
-        least_cosine = math.cos(min(within_m / EARTH_RADIUS_M, math.pi)) - 1e-15
-        mask: Mask = np.dot(unit_vector(position), self.positions) >= least_cosine
-        return mask
+    def rows_by_tag(self) -> Iterator[tuple[str, list[int]]]:
+        for place, tag in enumerate(_tags(self._arrays)):
+            yield tag, _tagged_rows(self._arrays, place).tolist()
+
+
+def are_within(positions: NDArray[Any], position: Position, within_m: float) -> Mask:
+    """`positions` are [3, items] unit vectors, with NaN for an item that has none."""
+    least_cosine = math.cos(min(within_m / EARTH_RADIUS_M, math.pi)) - 1e-15
+    mask: Mask = np.dot(unit_vector(position), positions) >= least_cosine
+    return mask
 
 
 def _mapped(path: Path) -> mmap.mmap:
@@ -107,12 +113,20 @@ def _search(arrays: Arrays, ids: Texts, item: str) -> int:
     return -1
 
 
+def _tags(arrays: Arrays) -> Sequence[str]:
+    return Texts(arrays["tag_text"], arrays["tag_starts"]) if "tag_text" in arrays else ()
+
+
+def _tagged_rows(arrays: Arrays, place: int) -> NDArray[Any]:
+    start, end = arrays["tag_row_starts"][place : place + 2]
+    return arrays["tag_rows"][start:end]
+
+
 def _tag_mask(arrays: Arrays, tag: str) -> Mask | None:
-    tags, key = Texts(arrays["tag_text"], arrays["tag_starts"]) if "tag_text" in arrays else (), label_key(tag)
+    tags, key = _tags(arrays), label_key(tag)
     place = bisect_left(tags, key)
     if place == len(tags) or tags[place] != key:
         return None
-    start, end = arrays["tag_row_starts"][place : place + 2]
     mask = np.zeros(len(arrays["id_starts"]) - 1, bool)
-    mask.put(arrays["tag_rows"][start:end], True, mode="clip")
+    mask.put(_tagged_rows(arrays, place), True, mode="clip")
     return mask

@@ -108,7 +108,7 @@ def import_events(source: Path, profiles_file: Path | None, file: Path) -> None:
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 def backup(source: Path, profiles_file: Path | None, file: Path, force: bool) -> None:
-    """Copy everything in the profiles to FILE: events, places, what was undone and who was forgotten."""
+    """Copy everything in the profiles to FILE: events, places, items, what was undone and who was forgotten."""
     with _opened(source, profiles_file) as (profiles, users_file):
         _require_profiles(profiles, "there is nothing to back up")
         _require_free(file, force, profiles, users_file)
@@ -173,7 +173,7 @@ def forget(source: Path, profiles_file: Path | None, users: tuple[str, ...], cre
             erased = profiles.forget(user)
             _say(f"Forgot {user}: erased {len(erased.events):,} events and {len(erased.places):,} places.")
             if users_file and users_file.read(user, limit=0):
-                _say(f"Their entry in {users_file.path} is ignored now. To erase it, train again without their rows.")
+                _say(f"Their entry in {users_file.path} is ignored now. To erase it, run cars-retrain.")
 
 
 @main.command()

@@ -15,6 +15,7 @@ from runtime.context import Place, Situation
 from runtime.errors import StorageError
 from runtime.graphs import Moment
 from runtime.personal.events import Event
+from runtime.serving.device_items import DeviceItems
 from runtime.serving.ranking import Choice, Ranker
 
 TOLERANCE = 2e-3
@@ -62,7 +63,7 @@ def _asked(bundle: Bundle, case: Case) -> tuple[Ranker, Moment]:
         Event(each["item"], each["conditions"], each["rating"], None, each.get("time_s"), each.get("offset_s"))
         for each in case["history"]
     ]
-    ranker, conditions = Ranker.of(bundle, events), bundle.context.encode(case["context"])
+    ranker, conditions = Ranker.of(bundle, events, DeviceItems(bundle)), bundle.context.encode(case["context"])
     return ranker, ranker.moment(Situation(conditions, {}, {}, {}, *map(case.get, ("position", "time_s", "offset_s"))))
 
 

@@ -30,15 +30,17 @@ FIELDS = {  # type -> the fields it needs, and those it may have
     "forget": (("user",), ()),
     "set_place": (("user", "name", "latitude", "longitude"), ("radius_m",)),
     "remove_place": (("user", "name"), ()),
+    "set_item": (("item",), ("title", "tags", "position")),
+    "retire_item": (("item",), ()),
 }
 SHAPES = {
     **dict.fromkeys(("id", "user", "item", "event_id"), ("text or an integer", (str, int))),
     **dict.fromkeys(("readings", "context"), ("an object", (dict,))),
-    **dict.fromkeys(("exclude", "only", "tags", "items", "events"), ("a list", (list,))),
+    **dict.fromkeys(("exclude", "only", "tags", "items", "events", "position"), ("a list", (list,))),
     **dict.fromkeys(("new_only", "exact"), ("true or false", (bool,))),
     **dict.fromkeys(("rating", "within_m", "latitude", "longitude", "radius_m"), ("a number", (int, float))),
     "k": ("an integer", (int,)),
-    "name": ("text", (str,)),
+    **dict.fromkeys(("name", "title"), ("text", (str,))),
 }
 
 
@@ -85,10 +87,19 @@ class Stream:
         return answer
 
     def _act(self, kind: str, fields: Message) -> Message:
-        if kind == "readings":
-            self._remember(fields["readings"], as_id(fields["user"], "user") if "user" in fields else None)
-            return {}
-        recommender, user = self._recommender, as_id(fields.pop("user"), "user")
+        match kind:
+            case "readings":
+                self._remember(fields["readings"], as_id(fields["user"], "user") if "user" in fields else None)
+            case "set_item":
+                self._recommender.set_item(**fields)
+            case "retire_item":
+                self._recommender.retire_item(**fields)
+            case _:
+                return self._act_for(as_id(fields.pop("user"), "user"), kind, fields)
+        return {}
+
+    def _act_for(self, user: str, kind: str, fields: Message) -> Message:
+        recommender = self._recommender
         sensed = self._sensed(user, fields.pop("context", {}))
         if not self._is_dislike_everywhere(fields.get("rating"), sensed):
             sensed = self._with_clock(sensed)

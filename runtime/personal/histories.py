@@ -37,7 +37,7 @@ class Histories:
         """Every event, each with its ID."""
         with self._profiles.records(user) as records:
             own, undone = self._scaled(records.whole()), _undone(records)
-        return _merged(own, _with_ids(user, self._entry(user, records.cursor).events), undone)
+        return _merged(own, with_ids(user, self._entry(user, records.cursor).events), undone)
 
     def recent(self, user: str, window: int, skip_limit: int) -> Recent:
         with self._profiles.records(user) as records:
@@ -45,7 +45,7 @@ class Histories:
             entry = self._entry(user, records.cursor, limit=window + len(undone))
             trained = entry.events
             if trained and _names_a_log_row([*undone, *(event.id for event in (*own, *trained))]):
-                trained = _with_ids(user, self._entry(user, records.cursor).events)
+                trained = with_ids(user, self._entry(user, records.cursor).events)
             events = _merged(own, trained, undone)[-window:]
             on_disliked_items = self._on_disliked_items(records, entry, events, undone)
             skips = records.latest(SKIPS, skip_limit)
@@ -121,17 +121,21 @@ def _names_a_log_row(ids: Collection[str]) -> bool:
 
 def _identified(user: str, trained: list[Event], ids: Collection[str]) -> list[Event]:
     """Log rows get their IDs only where one of `ids` could be theirs."""
-    return _with_ids(user, trained) if _names_a_log_row(ids) else trained
+    return with_ids(user, trained) if _names_a_log_row(ids) else trained
 
 
-def _with_ids(user: str, trained: list[Event]) -> list[Event]:
+def row_content(user: str, event: Event) -> bytes:
+    return as_record([user, event.item, microseconds(event.time_s), sorted(event.labels.items())])
+
+
+def with_ids(user: str, trained: list[Event]) -> list[Event]:
     """Derive each log row's ID from its content, so that it is the same in every users file that holds the row."""
     from hashlib import sha256
 
     copies, by_id = Counter[bytes](), dict[str, Event]()
     for event in trained:
         if event.id == LOG_ROW_ID:
-            content = as_record([user, event.item, microseconds(event.time_s), sorted(event.labels.items())])
+            content = row_content(user, event)
             copies[content] += 1
             event = event._replace(id=LOG_ROW_ID + sha256(b"%b%d" % (content, copies[content])).hexdigest()[:16])
         by_id.setdefault(event.id, event)  # a device may have handed a log row back for training

@@ -1,9 +1,9 @@
-"""What this device has learned: each user's feedback and personal places, and who asked to be forgotten."""
+"""What this device has learned: each user's feedback and personal places, who asked to be forgotten, and items."""
 
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from runtime.context import Place
 from runtime.files import replacing
 from runtime.personal.database import check_pages, connect
 from runtime.personal.events import Event, Scale, microseconds, next_order
+from runtime.personal.item_changes import ItemChange, ItemChanges
 from runtime.personal.profile_records import UserRecords, stored_users
 from runtime.personal.profile_summary import UNDONE, Cursor
 from runtime.personal.profiles_file import ProfilesFile
@@ -64,6 +65,11 @@ class Profiles:
         """Everyone with events, places or something undone."""
         with self.file.reading() as db:
             return stored_users(db)
+
+    def forgotten_among(self, users: Iterable[str]) -> set[str]:
+        with self.file.reading() as db:
+            tombstones = Tombstones(db)
+            return {user for user in users if tombstones.order(user) is not None}
 
     def read(self, user: str) -> Profile:
         with self.records(user) as records:
@@ -125,6 +131,7 @@ class Profiles:
         outcomes = []
         with backup.file.reading() as saved, self.file.writing(scrub=True) as db:
             Tombstones(db).add_all(Tombstones(saved))
+            ItemChanges(db).merge(ItemChanges(saved).all())
             for user in stored_users(db):
                 _apply_tombstone(db, user)
             for user in stored_users(saved):
@@ -143,6 +150,14 @@ class Profiles:
             records = UserRecords(db, user)
             records.places = tuple(place for place in records.places if label_key(place.name) != label_key(name))
             records.save()
+
+    def change_item(self, change: ItemChange) -> None:
+        with self.file.writing() as db:
+            ItemChanges(db).apply(change._replace(order=microseconds(time.time())))
+
+    def item_changes(self) -> list[ItemChange]:
+        with self.file.reading() as db:
+            return ItemChanges(db).all()
 
     def forget(self, user: str) -> Profile:
         """Erase and return the user's events and places. Their entry in any users file is ignored from now on."""
@@ -194,6 +209,7 @@ def _apply_tombstone(db: sqlite3.Connection, user: str) -> None:
 
 def _check(db: sqlite3.Connection) -> tuple[int, int, int]:
     check_pages(db)
+    ItemChanges(db).all()
     users, events = stored_users(db), 0
     for user in users:
         records = UserRecords(db, user)

@@ -27,6 +27,7 @@ FORMAT = Format(
             *_IN_EVERY_VERSION,
             "CREATE TABLE records (history INTEGER, run INTEGER, number INTEGER, id BLOB, item BLOB, dislike INTEGER,"
             " event BLOB, checksum INTEGER, PRIMARY KEY (history, run, number)) WITHOUT ROWID",
+            f"CREATE TABLE catalogue {DIRECTORY_COLUMNS}",
             "CREATE UNIQUE INDEX ids ON records (history, id)",
             "CREATE INDEX dislikes ON records (history, run, number) WHERE dislike",
         ),
@@ -45,6 +46,7 @@ def upgrade(db: sqlite3.Connection, scale: Scale | None) -> None:
         version = pragma(db, "user_version")  # another process may have come first
         if version < FORMAT.version:
             FORMAT.create(db)
+            Directory(db, "catalogue").fill({})
         if version == 0:
             for table in ("people", "tombstones"):
                 Directory(db, table).fill({})

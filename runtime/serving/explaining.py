@@ -28,7 +28,7 @@ class Effects:
         self.ranker, self.situation, self.row = ranker, situation, row
         self.moment = ranker.moment(situation)
         best, _ = ranker.top(self.moment, RIVALS + 1)
-        self._rows = [row, *[each for each in best if each != row][:RIVALS]]
+        self._rows = [row, *[each for each in best if each != row and ranker.is_ranked(each)][:RIVALS]]
         self.score, self._lead = self._standing(ranker, self.moment)
         self.on_item: Rows = np.flatnonzero(ranker.history.rows == row)
         self._of_events: dict[tuple[int, ...], Change] = {}
@@ -70,7 +70,7 @@ class Effects:
         return score, score - float(np.logaddexp.reduce(rivals)) if rivals else score
 
     def _ranker(self, history: Window) -> Ranker:
-        return Ranker(self.ranker.bundle, history, self.ranker.user_row)
+        return Ranker(self.ranker.bundle, history, self.ranker.items, self.ranker.user_row)
 
     def _likely_events(self) -> list[int]:
         """All of a short history. Of a long one: the last, the item's latest and likest, then related ones."""
@@ -99,7 +99,7 @@ class Effects:
         used_once[: USES + 1, 0] = self.row, np.nan, 1
         with_it, without = (
             np.array(ranker.scores(ranker.moment(self.situation), others.tolist()))
-            for ranker in (self._ranker(Window(used_once)), self._ranker(Window(used_once[:, :0])))
+            for ranker in (self._ranker(history._replace(table=used_once)), self._ranker(history.take([])))
         )
         moved = with_it - without
         return list(events[latest[np.argsort(-np.abs(moved - np.median(moved)) / repeats, kind="stable")]].tolist())

@@ -13,7 +13,7 @@ from runtime.serving.ranking import Ranker
 
 def allowed_items(ranker: Ranker, situation: Situation, only: object, tags: object, within_m: object) -> Mask:
     """A filter that nothing can meet says why in `situation.ignored`."""
-    catalogue, masks = ranker.bundle.catalogue, list[Mask | None]()
+    items, masks = ranker.items, list[Mask | None]()
     if only is None:
         allowed = np.ones(ranker.row_count, bool)
     else:
@@ -24,16 +24,18 @@ def allowed_items(ranker: Ranker, situation: Situation, only: object, tags: obje
             situation.ignored["only"] = f"names {len(named) - len(rows):,} unknown, such as {unknown!r}"
     if within_m is not None:
         distance_m = as_number(within_m, "within_m", 0)
-        if catalogue.positions is None:
-            raise InputError("within_m needs the items' coordinates. Give them with cars-export --items.")
-        masks.append(situation.position and catalogue.near(situation.position, distance_m))
+        if not items.has_positions:
+            raise InputError("within_m needs the items' coordinates. Give them with cars-export --items or set_item.")
+        masks.append(situation.position and items.near(situation.position, distance_m))
         if not situation.position:
             situation.ignored.setdefault(POSITION, "missing, so no item is known to be within_m")
     for tag in () if tags is None else as_ids(tags, "tags", MAX_TAGS_PER_REQUEST):
-        masks.append(catalogue.tagged[tag])
+        masks.append(items.tagged(tag))
         if masks[-1] is None:
             situation.ignored["tags"] = f"no item has the tag {tag!r}"
     for mask in masks:
-        allowed[: len(catalogue.ids)] &= False if mask is None else mask
-        allowed[len(catalogue.ids) :] = False  # a stranger has no tags and no position
+        passes, rows_end = np.zeros_like(allowed), ranker.bundle.unknown  # other strangers have no tags or position
+        if mask is not None:
+            passes[:rows_end], passes[ranker.history.added_rows(rows_end)] = mask[:rows_end], mask[rows_end:]
+        allowed &= passes
     return allowed

@@ -12,9 +12,11 @@ from runtime.errors import StorageError
 from runtime.limits import LIVE_SKIPS
 from runtime.personal.events import SKIP, Event, history_order
 from runtime.personal.histories import Histories
+from runtime.personal.item_changes import ItemChanges
 from runtime.personal.profile_summary import Cursor
 from runtime.personal.profiles import Profiles
 from runtime.personal.users_file import UsersFile
+from runtime.serving.device_items import DeviceItems
 from runtime.serving.ranking import ANY_NEW_ITEM, Choice, Ranker
 from runtime.serving.refusals import Refusals, dislikes_after, skips_after
 from runtime.serving.window import Rows
@@ -33,6 +35,7 @@ class Person:
     event_count: int  # without skips; it may stop short once it has passed the window
     seen: Rows | None = None  # like `trained_ids`, found when first needed
     trained_ids: frozenset[str] | None = None
+    seen_added: frozenset[str] = frozenset()  # goes with `seen`; by ID, since a stranger's number changes
     era: int = 0  # the last in which this was known to be current
     bytes: int = 0  # as last counted into the cache
 
@@ -48,6 +51,7 @@ class People:
         self._window: int = bundle.manifest["state_events"]
         self._has_rows = users is not None and users.stamp == bundle.manifest["stamp"]
         self._newcomer: Ranker | None = None
+        self._items, self._items_revision = DeviceItems(bundle, (), bundle.manifest["retired"]), b""
         self._cache: dict[str, Person] = {}
         self._cached_bytes = 0
         self._lock = profiles.file.lock  # so no write comes between reading a user and keeping them
@@ -61,6 +65,7 @@ class People:
             if self._closed:
                 raise StorageError("This recommender has been closed.")
             if (version := self._profiles.version()) != self._version:
+                self._follow_items()
                 self._era += 1
                 self._version = version
             person = self._cache.get(user)
@@ -86,13 +91,16 @@ class People:
     def any_new_item(self, user: str, person: Person) -> Choice:
         if person.event_count < self._window:
             return ANY_NEW_ITEM
-        return ANY_NEW_ITEM._replace(seen=self._seen(user, person))
+        seen = self._seen(user, person)
+        return ANY_NEW_ITEM._replace(seen=seen, excluded=person.ranker.rows(person.seen_added))
 
     def _seen(self, user: str, person: Person) -> Rows:
         """Every row that the user has met, however long ago."""
         if person.seen is None:
             with self._lock:
-                person.seen = np.unique(np.array(self.bundle.catalogue.rows(self.histories.items(user)), np.int64))
+                items = self.histories.items(user)
+                person.seen_added = frozenset(items).intersection(person.ranker.items.added)
+                person.seen = np.unique(np.array(self.bundle.catalogue.rows(items), np.int64))
                 if self._cache.get(user) is person:
                     self._keep(user, person, person.era)  # it has grown
         return person.seen
@@ -108,12 +116,20 @@ class People:
         if self._users:
             self._users.close()
 
+    def _follow_items(self) -> None:
+        """Every user's state holds the items, so a change to them drops all."""
+        with self._profiles.file.reading() as db:
+            if (changes := ItemChanges(db)).revision != self._items_revision:
+                self._items = DeviceItems(self.bundle, changes.all(), self.bundle.manifest["retired"])
+                self._items_revision, self._newcomer = changes.revision, None
+                self._cache, self._cached_bytes = {}, 0
+
     def _read(self, user: str) -> Person:
         recent = self.histories.recent(user, self._window, LIVE_SKIPS)
         if recent.events:
-            ranker = Ranker.of(self.bundle, recent.events, recent.row if self._has_rows else None)
+            ranker = Ranker.of(self.bundle, recent.events, self._items, recent.row if self._has_rows else None)
         else:
-            ranker = self._newcomer = self._newcomer or Ranker.of(self.bundle, [])
+            ranker = self._newcomer = self._newcomer or Ranker.of(self.bundle, [], self._items)
         with_skips = sorted(recent.skips + recent.events, key=history_order) if recent.skips else []
         refusals = Refusals(dislikes_after(recent.on_disliked_items, {}), skips_after(with_skips, ()))
         return Person(ranker, refusals or None, recent.places, recent.cursor, recent.latest_order, len(recent.events))
@@ -128,18 +144,19 @@ class People:
         return self._then(known, events, cursor, places)
 
     def _then(self, known: Person, events: list[Event], cursor: Cursor, places: tuple[Place, ...]) -> Person:
-        ranker, seen = known.ranker, known.seen
+        ranker, seen, seen_added = known.ranker, known.seen, known.seen_added
         if met := [event for event in events if event.kind != SKIP]:
             ranker = ranker.then(met)
             if seen is not None:
                 rows = self.bundle.catalogue.rows(event.item for event in met)
                 seen = seen if all(row in seen for row in rows) else np.union1d(seen, rows)
+                seen_added |= {event.item for event in met}.intersection(ranker.items.added)
         refusals = known.refusals
         if refusals is not None or any(event.kind == SKIP or event.is_dislike for event in events):
             refusals = (refusals or Refusals()).after(events) or None
         latest_order = events[-1].order if events else known.latest_order
         event_count = known.event_count + len(met)
-        return Person(ranker, refusals, places, cursor, latest_order, event_count, seen, known.trained_ids)
+        return Person(ranker, refusals, places, cursor, latest_order, event_count, seen, known.trained_ids, seen_added)
 
     def _keep(self, user: str, person: Person, era: int | None = None) -> None:
         self.drop(user)

@@ -15,6 +15,7 @@ from runtime.bundle.timing import follows_on, steadied, week_slot
 from runtime.context import Situation
 from runtime.graphs import BoundRequest, Feed, Moment, Ranked, moment_feed
 from runtime.personal.events import Event
+from runtime.serving.device_items import DeviceItems
 from runtime.serving.window import TIME_S, Rows, Window
 
 CHUNK = 8_192  # candidates in one run, which bounds its memory
@@ -22,6 +23,8 @@ RATED_CHUNK = 512
 MAX_BOUND, MAX_BOUND_K = 2, 100  # a user's usual requests stay bound
 BOUND_BYTES, ARRAY_BYTES = 12_000, 400  # what one holds beside the arrays' contents, most of it inside onnxruntime
 NEVER = np.float32(-np.inf)
+UNRANKED_SCORE = -1_000.0  # of an added item, where the graphs rank no stranger
+DEPLETING_SHARE = 0.25  # of a usual request's candidates: with more of them retired, it has to look deeper
 
 _COUNT = Remembered[int, Rows](lambda count: np.array([count], np.int64), 1_024)
 _NO_ROWS: Rows = np.zeros(0, np.int64)
@@ -48,8 +51,10 @@ ANY_ITEM, ANY_NEW_ITEM = Choice(), Choice(new_only=True)
 class Ranker:
     """Threads may share it."""
 
-    def __init__(self, bundle: Bundle, history: Window, user_row: NDArray[np.float32] | None = None) -> None:
-        self.bundle, self.history, self.user_row = bundle, history, user_row
+    def __init__(
+        self, bundle: Bundle, history: Window, items: DeviceItems, user_row: NDArray[np.float32] | None = None
+    ) -> None:
+        self.bundle, self.history, self.items, self.user_row = bundle, history, items, user_row
         self._inputs = inputs = history.feed(bundle)
         inputs["user_row"] = bundle.mean_user_row if user_row is None else user_row[None]
         fold = bundle.graphs["fold"]
@@ -63,16 +68,21 @@ class Ranker:
             self._listed = _NO_ROWS
         self._banned = self._listed[self._listed < bundle.unknown]
         self._offsets = np.zeros((1, len(self._listed)), np.float32) if len(self._listed) else self._no_listed
+        if history.added:
+            self.met = np.unique(history.rows)
+        self._is_depleted = bool(len(items.retired) or items.retired_strangers) and self._withdraw_retired()
         self._last_s: float = history.table[TIME_S, -1].item() if history.table.shape[1] else math.nan
         self._bound: dict[tuple[int, bool, bool], BoundRequest] = {}
         self._has_answered = False  # binding pays off only for a state that is asked again
 
     @classmethod
-    def of(cls, bundle: Bundle, events: Sequence[Event], user_row: NDArray[np.float32] | None = None) -> "Ranker":
-        return cls(bundle, Window.empty(bundle).then(events, bundle), user_row)
+    def of(
+        cls, bundle: Bundle, events: Sequence[Event], items: DeviceItems, user_row: NDArray[np.float32] | None = None
+    ) -> "Ranker":
+        return cls(bundle, Window.empty(bundle, items.added).then(events, bundle), items, user_row)
 
     def then(self, events: Sequence[Event]) -> "Ranker":
-        return Ranker(self.bundle, self.history.then(events, self.bundle), self.user_row)
+        return Ranker(self.bundle, self.history.then(events, self.bundle), self.items, self.user_row)
 
     @property
     def bytes(self) -> int:
@@ -80,12 +90,15 @@ class Ranker:
         arrays = sum([part.nbytes for part in self._state.values()]) + ARRAY_BYTES * (
             len(self._state) + len(self._inputs)
         )
-        return MAX_BOUND * BOUND_BYTES + arrays + 2 * self.history.table.nbytes
+        return MAX_BOUND * (BOUND_BYTES + self.items.retired.nbytes) + arrays + 2 * self.history.table.nbytes
 
     @property
     def row_count(self) -> int:
         """The bundle's rows, its unknown row and the strangers."""
         return self.bundle.unknown + 1 + len(self.history.strangers)
+
+    def is_ranked(self, row: int) -> bool:
+        return row < self.bundle.unknown or self.bundle.ranks_strangers
 
     def is_listed(self, row: int) -> bool:
         return row in self._listed
@@ -103,14 +116,15 @@ class Ranker:
     def named(self, rows: list[int]) -> list[tuple[str, str | None]]:
         """Each row's ID and title."""
         named, unknown, strangers = self.bundle.catalogue.named, self.bundle.unknown, self.history.strangers
-        if not strangers:
+        if not strangers and not self.items.titles:
             return list(map(named.__getitem__, rows))
-        return [named[row] if row < unknown else (strangers[row - unknown - 1], None) for row in rows]
+        in_bundle = [named[row] if row < unknown else (strangers[row - unknown - 1], None) for row in rows]
+        return [(item, self.items.titles.get(item, title)) for item, title in in_bundle]
 
     @cached_property
     def strangers(self) -> dict[str, int]:
         """Those that can be ranked, with their numbers."""
-        listed = set(self._listed.tolist())
+        listed = {*self._listed.tolist(), *self.history.added_rows(self.bundle.unknown).tolist()}
         return {item: row for item, row in self.history.numbers(self.bundle.unknown).items() if row in listed}
 
     def moment(self, situation: Situation) -> Moment:
@@ -124,6 +138,13 @@ class Ranker:
 
     def top(self, moment: Moment, k: int, choice: Choice = ANY_ITEM) -> Ranked:
         """The best k rows."""
+        rows, scores = self._top_by_graph(moment, k, choice)
+        if len(rows) < k and self.history.added and not self.bundle.ranks_strangers:
+            last = self._open_added(choice)[: k - len(rows)]
+            return rows + last, scores + [UNRANKED_SCORE] * len(last)
+        return rows, scores
+
+    def _top_by_graph(self, moment: Moment, k: int, choice: Choice) -> Ranked:
         is_plain = choice.is_plain
         kind = k, choice.new_only, moment.position is None
         if is_plain and (bound := self._bound.get(kind)):
@@ -131,11 +152,14 @@ class Ranker:
         if k == 0:
             return [], []
 
-        plan, is_deep = self.bundle.plan, choice.new_only or not is_plain
+        plan, is_deep = self.bundle.plan, choice.new_only or not is_plain or self._is_depleted
         banned, offsets = self._ruled_out(choice) if is_deep else (self._banned, self._offsets)
+        is_shortlisted = not is_deep and self._is_shortlisted(moment, k)
+        if len(self.items.retired) and not is_shortlisted:
+            banned = np.concatenate((banned, self.items.retired))
         size = plan.size(k, is_deep=is_deep)
         request = self._state | {"own_offsets": offsets, "shortlist": _COUNT[size], "k": _COUNT[k]}
-        if not is_deep and self._is_shortlisted(moment, k):
+        if is_shortlisted:
             role, request["candidates"] = "exact", self._state["state.shortlist"]
         elif choice.allowed is None and not choice.exact and plan.can_scan(size, len(banned), k + len(choice.excluded)):
             role, request["banned"] = "scan", banned
@@ -185,6 +209,30 @@ class Ranker:
     @cached_property
     def _no_listed(self) -> NDArray[np.float32]:
         return np.full((1, max(len(self._listed), 1)), NEVER)
+
+    def _withdraw_retired(self) -> bool:
+        """Take them out of the listed items and the fold's shortlist. Returns whether that leaves too few."""
+        items, listed, gone, count = self.items, self._listed, 0, len(self._banned)
+        if len(listed):
+            is_retired = items.is_retired.take(listed, mode="clip")
+            for row, item in enumerate(
+                self.history.strangers if items.retired_strangers else (), self.bundle.unknown + 1
+            ):
+                if item in items.retired_strangers:
+                    is_retired |= listed == row
+            self._offsets[0, is_retired] = NEVER
+            gone = int(np.count_nonzero(is_retired))
+        if (shortlist := self._state.get("state.shortlist")) is not None:
+            kept = self._state["state.shortlist"] = shortlist[~items.is_retired[shortlist]]
+            if len(kept) < len(shortlist) and len(kept) + count - gone < TOP:
+                return True
+            gone, count = gone + len(shortlist) - len(kept), count + len(shortlist)
+        return gone > DEPLETING_SHARE * count
+
+    def _open_added(self, choice: Choice) -> list[int]:
+        added = self.history.added_rows(self.bundle.unknown)
+        is_open = ~np.isin(added, [*choice.excluded, *(self.met if choice.new_only else ())])
+        return list(added[is_open if choice.allowed is None else is_open & choice.allowed[added]].tolist())
 
     def _is_shortlisted(self, moment: Moment, k: int) -> bool:
         """Whether the fold has made a shortlist that serves this plain request."""

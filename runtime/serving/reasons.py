@@ -70,7 +70,12 @@ def _of_last_item(effects: Effects) -> Iterator[Cause]:
 
 def _of_position(effects: Effects) -> Iterator[Cause]:
     positions, here = effects.ranker.bundle.catalogue.positions, effects.situation.position
-    if here is None or positions is None or effects.row >= positions.shape[1]:
+    if (
+        here is None
+        or positions is None
+        or effects.row >= positions.shape[1]
+        or effects.row in effects.ranker.items.moved
+    ):
         return
     distance_m = 2 * EARTH_RADIUS_M * asin(min(dist(unit_vector(here), positions[:, effects.row]) / 2, 1))
     if distance_m < NEAR_M:

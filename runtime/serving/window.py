@@ -22,10 +22,11 @@ class Window(NamedTuple):
 
     table: NDArray[np.float64]  # a column per event, oldest first
     strangers: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()  # the strangers that this device offers, with or without events
 
     @classmethod
-    def empty(cls, bundle: Bundle) -> "Window":
-        return cls(np.zeros((CONDITIONS + len(bundle.context.dimensions), 0)))
+    def empty(cls, bundle: Bundle, added: tuple[str, ...]) -> "Window":
+        return cls(np.zeros((CONDITIONS + len(bundle.context.dimensions), 0)), added, added)
 
     @property
     def rows(self) -> Rows:
@@ -49,14 +50,19 @@ class Window(NamedTuple):
                 (row if row >= 0 else numbers[event.item], *outcome, *_when(event, bundle), *encoded[situation])
             )
         added = np.array(columns, np.float64).reshape(-1, len(self.table)).T
-        return Window(np.concatenate((history.table, added), 1)[:, -bundle.window :], history.strangers)
+        return Window(np.concatenate((history.table, added), 1)[:, -bundle.window :], history.strangers, self.added)
 
     def numbers(self, unknown: int) -> dict[str, int]:
         """Stranger -> its number."""
         return {item: number for number, item in enumerate(self.strangers, unknown + 1)}
 
+    def added_rows(self, unknown: int) -> Rows:
+        if len(self.added) == len(self.strangers):
+            return np.arange(unknown + 1, unknown + 1 + len(self.added), dtype=np.int64)
+        return np.array(list(map(self.numbers(unknown).__getitem__, self.added)), np.int64)
+
     def take(self, events: Any) -> "Window":
-        return Window(self.table[:, events], self.strangers)
+        return Window(self.table[:, events], self.strangers, self.added)
 
     def feed(self, bundle: Bundle) -> dict[str, Any]:
         """The graphs' history inputs. An empty history is one event with no uses."""
@@ -66,7 +72,10 @@ class Window(NamedTuple):
         if not table.shape[1]:
             table = np.zeros((len(table), 1))
         rows = table[ROW : ROW + 1].astype(np.int64)
-        own = _distinct(rows[0])
+        if self.added and bundle.ranks_strangers:
+            own = _distinct(np.concatenate((rows[0], self.added_rows(bundle.unknown))))
+        else:
+            own = _distinct(rows[0])
         ratings, uses, told = table[RATING : TOLD + 1, None].astype(np.float32)
         inputs = {
             "own_items": own[None],
@@ -82,11 +91,11 @@ class Window(NamedTuple):
             inputs["gaps_s"], inputs["week_slots"] = gaps_s, table[WEEK_SLOT : WEEK_SLOT + 1].astype(np.int64)
         return inputs
 
-    def _with_strangers(self, added: set[str], unknown: int) -> "Window":
+    def _with_strangers(self, new: set[str], unknown: int) -> "Window":
         table = self.table.copy()
         events = np.flatnonzero(table[ROW] > unknown)
         items = [self.strangers[place] for place in (self.rows[events] - unknown - 1).tolist()]
-        history = Window(table, tuple(sorted(added.union(items))))
+        history = Window(table, tuple(sorted(new.union(items, self.added))), self.added)
         table[ROW, events] = list(map(history.numbers(unknown).__getitem__, items))
         return history
 

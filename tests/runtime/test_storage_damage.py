@@ -8,6 +8,7 @@ import pytest
 
 from runtime.context import Place
 from runtime.errors import StorageError
+from runtime.personal.item_changes import ItemChange
 from runtime.personal.profiles import Profile, Profiles
 from runtime.personal.users_file import UsersFile
 from tests.storage import items_of, numbered_events, tell, write_small_users_file
@@ -19,12 +20,17 @@ def write_profiles(path):
     with closing(Profiles(path)) as profiles:
         profiles.merge({"ana": Profile(numbered_events(4)), "bo": Profile([], (Place("home", 1, 2, 3),))})
         profiles.forget("gone")
+        profiles.change_item(ItemChange("closed", retired=True))
     return path
 
 
 def read_profiles(path):
     with closing(Profiles(path)) as profiles:
-        return [(profiles.read(user), items_of(profiles, user)) for user in USERS], profiles.users()
+        return (
+            [(profiles.read(user), items_of(profiles, user)) for user in USERS],
+            profiles.users(),
+            profiles.item_changes(),
+        )
 
 
 def read_users(path):
@@ -94,6 +100,7 @@ def test_profiles_switched_to_a_write_ahead_log(tmp_path):
         "UPDATE records SET event = CAST(replace(event, 'sunny', 'rainy') AS BLOB)",
         "DELETE FROM items WHERE item = CAST('item 2' AS BLOB)",
         "DELETE FROM people WHERE key = CAST(':bo' AS BLOB)",
+        "DELETE FROM catalogue WHERE length(key) > 1",
         "DELETE FROM tombstones WHERE length(key) > 1",
         "DELETE FROM tombstones; INSERT INTO tombstones SELECT * FROM people",
     ],

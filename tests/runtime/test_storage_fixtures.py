@@ -7,6 +7,7 @@ import pytest
 
 from runtime.context import Place
 from runtime.personal.events import THUMBS, Event
+from runtime.personal.item_changes import ItemChange
 from runtime.personal.profiles import Profile, Profiles
 from runtime.personal.profiles_csv import read_csv
 from runtime.personal.users_file import UsersFile
@@ -49,6 +50,8 @@ def test_version_2_profiles_and_their_export(tmp_path):
     undone = [Event("", {}, order=5, id="mistake")]
     assert profiles.read("ana") == Profile(events, (Place("home", 48.1, 11.5, 150.0),), None, undone)
     assert profiles.read("gone") == Profile([], (), 1_740_000_000_000_000, [])
+    changes = [ItemChange("lamp", "Lamp", ("hall",), (48.1, 11.5), order=8), ItemChange("tea", retired=True, order=7)]
+    assert profiles.item_changes() == changes
     assert profiles.read("bo").events == [Event("tea", {}, time_s=9, order=9_000_000, id="waiting")]
     tell(profiles, "ana", "cake")
     assert (items_of(profiles, "ana"), profiles.check()) == (["cake", "tea"], (2, 4, 1))

@@ -1,0 +1,65 @@
+"""A bundle's catalogue with this device's changes to it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from runtime.bundle.catalogue import Mask, are_within, unit_vector
+from runtime.bundle.opened import Bundle
+from runtime.context.places import Position
+from runtime.personal.item_changes import ItemChange
+from runtime.text import label_key
+
+
+class DeviceItems:
+    """Its masks run over the bundle's rows and then the `added` items. It never changes once made."""
+
+    def __init__(self, bundle: Bundle, changes: Sequence[ItemChange] = (), retired_rows: Sequence[int] = ()) -> None:
+        self._catalogue, self._rows = bundle.catalogue, bundle.unknown
+        place_of = {change.item: bundle.catalogue.row[change.item] for change in changes}
+        self.added = tuple(sorted(each.item for each in changes if place_of[each.item] < 0 and not each.retired))
+        self.retired_strangers = frozenset(each.item for each in changes if place_of[each.item] < 0 and each.retired)
+        self.titles = {change.item: change.title or None for change in changes if change.title is not None}
+        place_of |= {item: place for place, item in enumerate(self.added, self._rows)}
+        placed = {place_of[change.item]: change for change in changes if place_of[change.item] >= 0}
+
+        retired = {row for row in retired_rows if row not in placed or placed[row].retired is None}
+        retired |= {row for row, change in placed.items() if change.retired}
+        self.retired = np.array(sorted(retired), np.int64)
+        self.is_retired = np.zeros(self._rows + 1, bool)  # with the unknown row
+        self.is_retired[self.retired] = True
+
+        self._retagged = np.array([place for place, change in placed.items() if change.tags is not None], np.int64)
+        self._tagged = defaultdict[str, list[int]](list)
+        for place, change in placed.items():
+            for tag in change.tags or ():
+                self._tagged[label_key(tag)].append(place)
+
+        positions = {place: change.position for place, change in placed.items() if change.position is not None}
+        self.moved = np.array(list(positions), np.int64)
+        vectors = [unit_vector((at[0], at[1])) if at else (np.nan,) * 3 for at in positions.values()]
+        self._positions = np.array(vectors).reshape(-1, 3).T
+        self.has_positions = self._catalogue.positions is not None or any(positions.values())
+
+    def tagged(self, tag: str) -> Mask | None:
+        """None if no item has the tag."""
+        in_bundle = self._catalogue.tagged[tag]
+        if not self.added and not len(self._retagged):
+            return in_bundle
+        mask = self._widened(in_bundle)
+        mask[self._retagged] = False
+        mask[self._tagged.get(label_key(tag), [])] = True
+        return mask if mask.any() else None
+
+    def near(self, position: Position, within_m: float) -> Mask:
+        positions = self._catalogue.positions
+        mask = self._widened(None if positions is None else are_within(positions, position, within_m))
+        mask[self.moved] = are_within(self._positions, position, within_m)
+        return mask
+
+    def _widened(self, over_rows: Mask | None) -> Mask:
+        mask = np.zeros(self._rows + len(self.added), bool)
+        if over_rows is not None:
+            mask[: self._rows] = over_rows
+        return mask
