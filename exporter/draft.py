@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from runtime.bundle.manifest import MANIFEST, OWN_FILE, encode_manifest
+from runtime.bundle.manifest import MANIFEST, OWN_FILE, encode_manifest, read_manifest
 from runtime.files import replacing
 
 
@@ -32,11 +32,13 @@ class Draft:
         with replacing(self.folder / MANIFEST, personal=self._is_personal) as file:
             file.write_bytes(encode_manifest(self.manifest))
 
-    def publish(self, bundle: Path) -> None:
-        bundle.mkdir(exist_ok=True)
-        names = [file["name"] for file in self.manifest["files"].values()]
-        for name in (*names, MANIFEST):
-            (self.folder / name).replace(bundle / name)
-        for name in os.listdir(bundle):  # noqa: PTH208
-            if OWN_FILE.fullmatch(name) and name not in names:
-                (bundle / name).unlink()
+
+def publish(folder: Path, bundle: Path) -> None:
+    """Move the finished bundle in `folder` over `bundle`."""
+    bundle.mkdir(exist_ok=True)
+    names = [file["name"] for file in read_manifest(folder)["files"].values()]
+    for name in (*names, MANIFEST):
+        (folder / name).replace(bundle / name)
+    for name in os.listdir(bundle):  # noqa: PTH208
+        if OWN_FILE.fullmatch(name) and name not in names:
+            (bundle / name).unlink()

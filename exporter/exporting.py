@@ -8,12 +8,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import NDArray
 
 import runtime
 from exporter.catalogue_tables import catalogue_arrays
-from exporter.draft import Draft
+from exporter.draft import Draft, publish
 from exporter.graphs import GraphWriter
 from exporter.onnx_graph import GraphDraft, Tables
 from exporter.plan import choose_plan
@@ -30,7 +32,7 @@ from runtime.text import printable
 from trainer import checkpoint as checkpoints
 from trainer.checkpoint import Checkpoint
 from trainer.data.catalogue import FactsByItem
-from trainer.data.log import EVENT_FIELDS
+from trainer.data.log import EVENT_FIELDS, Log
 from trainer.directory import claimed
 from trainer.privacy import why_personal
 from trainer.reading import ReadOptions, read_catalogue
@@ -75,17 +77,22 @@ def export(
         shutil.rmtree(staging, ignore_errors=True)  # what a killed export left
         (staging / bundle.name).mkdir(parents=True)
         try:
-            _write_users(users_path(staging / bundle.name), checkpoint, scorer)
+            rows = None if scorer.user_rows is None else scorer.user_rows.numpy()
+            write_users(users_path(staging / bundle.name), checkpoint.log, checkpoint.stamp, rows)
             description = _describe(checkpoint, scorer, PRECISION[quantize])
             description["first_scale"] = _earlier_scale(bundle) or description["scale"]
             draft = _verified_draft(staging / bundle.name, description, scorer, catalogue)
             users_path(draft.folder).replace(users_path(bundle))
-            draft.publish(bundle)
+            publish(draft.folder, bundle)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-        with replacing(directory / CURRENT) as current:
-            current.write_text(f"{bundle.name}\n")
+        make_current(bundle)
     return bundle
+
+
+def make_current(bundle: Path) -> None:
+    with replacing(bundle.parent / CURRENT) as current:
+        current.write_text(f"{bundle.name}\n")
 
 
 def _describe(checkpoint: Checkpoint, scorer: Scorer, precision: str) -> dict[str, Any]:
@@ -168,15 +175,14 @@ def _write_model(draft: Draft, graphs: dict[str, GraphDraft], rows: list[str], c
     draft.write_manifest()
 
 
-def _write_users(path: Path, checkpoint: Checkpoint, scorer: Scorer) -> None:
-    log, rows = checkpoint.log, scorer.user_rows
+def write_users(path: Path, log: Log, stamp: str, rows: NDArray[np.float32] | None) -> None:
     write_users_file(
         path,
-        stamp=checkpoint.stamp,
+        stamp=stamp,
         users=log.users,
         items=log.items,
         context=log.context,
-        rows=None if rows is None else rows.numpy(),
+        rows=rows,
         scale=Scale.of(asdict(log.scale) if log.scale else None),
         feedback=log.feedback,
         **{name: getattr(log, name) for name in EVENT_FIELDS},

@@ -156,6 +156,21 @@ def load_log(path: Path) -> tuple[Log, FactsByItem]:
             raise SafetensorError("its parts do not make up a log") from error
 
 
+def load_config(path: Path) -> Config:
+    with _reporting_damage(path):
+        return Config(**_unpack_log(read_tensors(path)[0])[0]["config"])
+
+
+def replace_log(path: Path, log: Log) -> None:
+    """Give a checkpoint other events, in which users and items keep their numbers. Its weights and version stay."""
+    with _reporting_damage(path):
+        tensors, header = read_tensors(path)
+        description, _, catalogue = _unpack_log(tensors)
+    weights = {name: tensor for name, tensor in tensors.items() if name.startswith("model.")}
+    del header["sha256"]
+    write_tensors(path, pack(log, Config(**description["config"]), catalogue, description["tags"]) | weights, header)
+
+
 def _unpack_log(tensors: dict[str, torch.Tensor]) -> tuple[dict[str, Any], Log, FactsByItem]:
     description = json.loads(zlib.decompress(tensors["description"].numpy().tobytes()))
     events: dict[str, Any] = {name: tensors[f"log.{name}"].numpy() for name in EVENT_FIELDS if f"log.{name}" in tensors}

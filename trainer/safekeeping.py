@@ -25,7 +25,7 @@ def set_aside(path: Path, new: Log) -> list[str]:
     if old.synthetic:
         return []
     notes, absent = [], set(old.users) - set(new.users)
-    is_lost, is_absent = _lost_rows(old, new), _rows_of(old, absent)
+    is_lost, is_absent = rows_lacking(old, new), _rows_of(old, absent)
     removed = absent if absent and _is_a_removal(old, new, absent, is_absent) else set()
     if removed:
         for earlier in path.parent.glob(f"{FOLDER}/*.safetensors"):
@@ -60,7 +60,9 @@ def _is_a_removal(old: Log, new: Log, absent: set[str], is_absent: NDArray[np.bo
     return bool(is_few and 0 < before <= 2 * now and not is_only_feedback)
 
 
-def _lost_rows(old: Log, new: Log) -> NDArray[np.bool_]:
+def rows_lacking(old: Log, new: Log) -> NDArray[np.bool_]:
+    """The rows of the first log that the second lacks."""
+
     def rows(log: Log) -> pd.DataFrame:
         users, items = (np.array(ids, object) for ids in (log.users, log.items))
         return pd.DataFrame({"user": users[log.user], "item": items[log.item], "time": log.time_s, "mark": log.rating})
