@@ -1,4 +1,4 @@
-"""Checkpoints and bundles of the first release. Every later release must open them, so they are never written again."""
+"""Checkpoints and bundles of each format. Every later release must open them, so they are never written again."""
 
 import json
 import shutil
@@ -13,12 +13,16 @@ from tests.reading import rows_of
 from tests.synthetic import BEST, KNOWN, MODELS, RECIPES
 from trainer import checkpoint
 
-pytestmark = [pytest.mark.parametrize("model", MODELS), pytest.mark.parametrize("recipe", RECIPES)]
+pytestmark = [
+    pytest.mark.parametrize("version", [1, 2]),
+    pytest.mark.parametrize("model", MODELS),
+    pytest.mark.parametrize("recipe", RECIPES),
+]
 
 
 @pytest.fixture
-def folder(model, recipe, tmp_path):
-    return shutil.copytree(ROOT / "tests" / "fixtures" / "v1" / f"{model}-{recipe}", tmp_path / "app")
+def folder(version, model, recipe, tmp_path):
+    return shutil.copytree(ROOT / "tests" / "fixtures" / f"v{version}" / f"{model}-{recipe}", tmp_path / "app")
 
 
 def stored_answers(folder, kind):
@@ -26,16 +30,17 @@ def stored_answers(folder, kind):
     return {request: pytest.approx(figures, abs=5e-3) for request, figures in stored.items()}
 
 
-def test_a_version_1_bundle_gives_its_answers(folder, model):
+def test_a_stored_bundle_gives_its_answers(folder, model):
     assert verify(folder / f"{model}-int8")
     assert answers(folder / f"{model}-int8") == stored_answers(folder, "bundle")
 
 
-def test_a_version_1_checkpoint_exports(folder, model, recipe, capsys):
+def test_a_stored_checkpoint_exports(folder, version, model, recipe, capsys):
     before = checkpoint.load_log(checkpoint.path_in(folder, model))
     got, stored = answers(exporter.export(folder, model, quantize="none")), stored_answers(folder, "checkpoint")
-    assert ("trained again" in capsys.readouterr().err) == (recipe == "default")
-    if recipe == "paper":
+    is_refitted = (version, recipe) == (1, "default")
+    assert ("trained again" in capsys.readouterr().err) == is_refitted
+    if not is_refitted:
         assert got == stored
         return
     for weather, best in BEST.items():
