@@ -42,11 +42,14 @@ def test_a_percentile_needs_enough_calls():
 
 def test_requests_are_situations_that_their_users_were_in(sample_bundle):
     log = checkpoint.load(sample_bundle.parent, "aenn").log
-    happened = {(log.users[user], *row) for user, row in zip(log.user, log.conditions.tolist(), strict=True)}
+    # The clock's labels are left out, since a request comes after its user's last event.
+    others = [at for at, name in enumerate(log.dimensions) if name not in ("part_of_day", "day")]
+    happened = {(log.users[user], *row[others]) for user, row in zip(log.user, log.conditions, strict=True)}
     with in_use(sample_bundle) as (recommender, _):
         requests, _ = real_requests(sample_bundle, random.Random(0))
-        asked = {(user, *recommender.bundle.context.read(sensed).conditions) for user, sensed in requests}
-    assert len(asked) > 1_000
+        read = recommender.bundle.context.read
+        asked = {(user, *np.take(read(sensed).conditions, others)) for user, sensed in requests}
+    assert len(asked) > 500
     assert asked <= happened
 
 
