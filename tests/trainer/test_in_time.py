@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import exporter
 import runtime
@@ -12,7 +13,9 @@ from tests.bundles import ids
 from tests.synthetic import MODELS
 from trainer import checkpoint, training
 from trainer.config import Config
+from trainer.contract import Request
 from trainer.reading import read_log
+from trainer.scoring import Scorer
 
 START = datetime(2025, 3, 3, tzinfo=UTC)
 ITEMS = [f"thing-{number}" for number in range(80)]
@@ -183,3 +186,18 @@ def test_a_log_without_repeats_does_not_bury_a_habit(timed, load, tmp_path):
     listed = ids(rec.recommend("ana", at(50, 20)))
     assert listed[0] == ITEMS[0]
     assert ITEMS[1] not in listed
+
+
+@pytest.mark.parametrize("model", MODELS)
+@torch.no_grad()
+def test_far_below_what_training_showed_an_item_follows_its_first_score(bundle_of, model):
+    trained = checkpoint.load(bundle_of(model).parent, model)
+    scorer = Scorer(trained, trained.log)
+    state, request = scorer.whole_state(np.array([0])), Request.unsensed(1, len(trained.log.dimensions))
+    rows = torch.tensor([[5]])
+    vector = scorer.tables.at(rows[0]).vector
+    low, lower = (
+        scorer.model.rescore(state, request, -drop * vector / vector.square().sum(), scorer.tables, rows)[0, -1].item()
+        for drop in (30, 50)
+    )
+    assert low - lower == pytest.approx(20, abs=0.01)

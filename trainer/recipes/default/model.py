@@ -13,7 +13,7 @@ from trainer.recipes.default.evidence import Totals
 from trainer.recipes.default.item_vectors import LEARNED_WIDTH, ItemVectors
 from trainer.recipes.default.nearness import nearness, nearness_of_rows, sensed_pull
 from trainer.recipes.default.rating_memory import RatingMemory
-from trainer.recipes.default.rescorer import Candidates, Rescorer
+from trainer.recipes.default.rescorer import NO_FLOOR, Candidates, Rescorer
 from trainer.recipes.signals import from_level, signals
 
 MOST_FOLLOWERS, FEWEST_FOLLOWERS, FOLLOWER_ENTRIES = 20, 6, 2_000_000  # for each item, and in all
@@ -140,7 +140,8 @@ class DefaultModel(Model):
     def fold_memory(self, history: History, tables: ItemTables, state: State) -> State:
         evidence = self.rescorer.evidence(history, tables, state["taste"])
         memory = self.rescorer.fold(evidence, state["taste"], state.get("traits"))
-        return memory | {"listed_rows": torch.minimum(evidence.listed, torch.tensor(tables.unknown))}
+        listed_rows = torch.minimum(evidence.listed, torch.tensor(tables.unknown))
+        return memory | {"listed_rows": listed_rows, "floors": listed_rows.float() * 0 + NO_FLOOR}
 
     def shortlist_bonus(self, state: State, request: Request, positions: Tensor, weight: float) -> Tensor:
         return nearness(state["origin"], request, positions) * (sensed_pull(request) + weight)
@@ -148,8 +149,13 @@ class DefaultModel(Model):
     def rescore(self, state: State, request: Request, query: Tensor, tables: ItemTables, rows: Tensor) -> Tensor:
         every_row = torch.cat([state["listed_rows"], rows], -1)
         every_row = every_row if state["figures"].dim() == 3 else every_row.squeeze(0)
-        vectors, figures = self.first_figures(state["origin"], request, query, tables, every_row)
-        scores = self.rescorer.forward(state, request, Candidates(vectors, figures, rows.float() * 0), HABIT_PULL)
+        vectors, (first, *figures) = self.first_figures(state["origin"], request, query, tables, every_row)
+        # A network may turn upwards below what it was trained on, so there a new item follows its first score.
+        blank = rows.float() * 0
+        floors = torch.cat([state["floors"], blank + self.rescorer.lowest_first], -1)
+        known = torch.maximum(first, floors.unsqueeze(-1) if first.dim() == 3 else floors.transpose(0, 1))
+        scores = self.rescorer.forward(state, request, Candidates(vectors, [known, *figures], blank), HABIT_PULL)
+        scores = scores + (first - known).squeeze(-1)
         return scores if tables.positions is None else scores + sensed_pull(request) * figures[-1].squeeze(-1)
 
     def first_figures(

@@ -30,6 +30,7 @@ CANDIDATE_FIGURES = 3
 HEADS_AT_START = 1.2  # the heads' weights add up to this before training, beside 1 for the first score
 SLOT_SPREAD = 0.15
 NETWORK_GAIN = 2.0
+NO_FLOOR = -1e4
 PREFIX = "final_"  # of the network's entries in the state, beside those of the first score's network
 
 
@@ -56,6 +57,7 @@ class Rescorer(nn.Module):
     start: Tensor
     units: Tensor
     longest_pause_s: Tensor
+    lowest_first: Tensor
 
     def __init__(self, shape: Shape, config: Config) -> None:
         super().__init__()
@@ -71,6 +73,7 @@ class Rescorer(nn.Module):
         self.register_buffer("start", torch.tensor(start), persistent=False)
         self.register_buffer("units", torch.tensor(units)[:, None], persistent=False)
         self.register_buffer("longest_pause_s", torch.zeros(()))
+        self.register_buffer("lowest_first", torch.tensor(NO_FLOOR))  # that training showed it of a new item
         self.linear = nn.Parameter(torch.zeros(len(start)))
         self.evidence_slot = nn.Parameter(torch.randn(len(start), width) * SLOT_SPREAD)
         self.item_slot = nn.Parameter(torch.zeros(LEARNED_WIDTH, width))

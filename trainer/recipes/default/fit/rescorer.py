@@ -7,7 +7,8 @@ from torch.nn import functional
 
 from trainer.data.sampling import Rows, Sampler
 from trainer.fitting.loop import Loop, Schedule
-from trainer.recipes.default.fit.episodes import Episode, Episodes
+from trainer.recipes.default.fit.discovery import MASKED
+from trainer.recipes.default.fit.episodes import RIVALS, Episode, Episodes
 from trainer.recipes.default.fit.moments import Moments
 from trainer.recipes.default.item_vectors import LEARNED_WIDTH
 from trainer.recipes.default.rescorer import Candidates
@@ -21,6 +22,7 @@ USER_DAMPING = 0.3  # without times, an event of a user with n is drawn in propo
 PENALTIES = {"": 0.5, "heads": 0.2, "linear": 0.1, "item_slot": 50.0, "network.conditions": 20.0}
 TASTE_PENALTY = 1.0
 ANCHORING = 0.5
+UNTAUGHT_SHARE = 0.01  # of the new items in training, by first score: too few to learn from
 
 
 def fit_rescorer(episodes: Episodes, events: Rows, loop: Loop) -> None:
@@ -64,6 +66,9 @@ def fit_rescorer(episodes: Episodes, events: Rows, loop: Loop) -> None:
     penalties = {name: value / len(np.unique(events)) for name, value in PENALTIES.items()}
     penalties["taste_slot"] = TASTE_PENALTY / len(np.unique(log.user[events]))
     loop.fit(rescorer, batch_loss, None, Schedule("final score", steps, LEARNING_RATE, penalties))
+    firsts = torch.cat([each.figures[0][:, -RIVALS:, 0][each.log_weights[:, -RIVALS:] > MASKED] for each in batches])
+    if len(firsts):
+        rescorer.lowest_first.fill_(firsts.quantile(UNTAUGHT_SHARE))
 
 
 def _anchored_loss(scores: Tensor, episode: Episode) -> Tensor:
