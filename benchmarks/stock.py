@@ -1,6 +1,6 @@
 """The stock route: the same network through torch.onnx and quantize_dynamic, one input row per item.
 
-It is given every head start that it can use: the user's vector is precomputed, and it leaves out the memory term.
+It is given every head start that it can use: the user's vector is precomputed, and it stops at the first score.
 """
 
 import logging
