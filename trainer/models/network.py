@@ -75,6 +75,10 @@ class Network(nn.Module, ABC):
     def activate(self, output: Tensor) -> Tensor:
         """The rating, where 0 and 1 are the ends of the scale."""
 
+    def level(self, query: Tensor, item_share: Tensor) -> Tensor:
+        """The rating, where -1 and 1 are the ends of the scale."""
+        return 2 * self.activate(self.output(query, item_share)) - 1
+
     def side_loss(self, query: Tensor, user_vector: Tensor, users: Tensor, items: Tensor, conditions: Tensor) -> Tensor:
         """What the paper trains together with the rating error."""
         return query.new_zeros(())

@@ -67,16 +67,17 @@ class PaperModel(Model):
         """The activation keeps the order, so ranking leaves it out."""
         return self.network.output(query.unsqueeze(1), items.vector)
 
-    def level(self, query: Tensor, item_share: Tensor) -> Tensor:
-        return 2 * self.network.activate(self.network.output(query, item_share)) - 1
-
     def rate(
         self, state: State, history: History, own: Items, conditions: Tensor, rows: Tensor, items: Items
     ) -> Tensor:
         assert self.shape.scale
         query, some = self.query(state, conditions), torch.linspace(0, self.shape.items - 1, TYPICAL_ITEMS).long()
-        expected = self.level(query, self.network.item_share(self.network.items(some))).sum(0, True) / TYPICAL_ITEMS
-        return from_level(torch.where(items.bias > 0, expected, self.level(query, items.vector)), self.shape.scale)
+        expected = (
+            self.network.level(query, self.network.item_share(self.network.items(some))).sum(0, True) / TYPICAL_ITEMS
+        )
+        return from_level(
+            torch.where(items.bias > 0, expected, self.network.level(query, items.vector)), self.shape.scale
+        )
 
 
 def fit_paper(model: PaperModel, histories: Histories, loop: Loop, config: Config) -> None:
@@ -96,7 +97,7 @@ def fit_paper(model: PaperModel, histories: Histories, loop: Loop, config: Confi
         users, items, conditions, wanted = histories.tensors(*some)
         vector = model.users(users)
         query = network.query(network.user_share(vector, model.user_traits[users]), conditions)
-        error = model.level(query, network.item_share(network.items(items))) - wanted
+        error = model.network.level(query, network.item_share(network.items(items))) - wanted
         return 4 * error.square().mean(), network.side_loss(query, vector, users, items, conditions)
 
     training, held_out = hold_out(np.flatnonzero(~np.isnan(levels)), histories.rng)

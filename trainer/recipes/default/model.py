@@ -168,15 +168,11 @@ class DefaultModel(Model):
         near = bias * 0 if tables.positions is None else nearness_of_rows(origin, request, tables.positions[rows])
         return vectors.narrow(-1, 0, LEARNED_WIDTH), [first, bias, near]
 
-    def correction(self, network_query: Tensor, item_share: Tensor) -> Tensor:
-        """The network's rating output, as a correction in levels."""
-        return 2 * self.network.activate(self.network.output(network_query, item_share)) - 1
-
     def rate(
         self, state: State, history: History, own: Items, conditions: Tensor, rows: Tensor, items: Items
     ) -> Tensor:
         assert self.shape.scale
         estimate = self.rating_memory.forward(history, own.bias, conditions, rows.unsqueeze(0), items.bias.unsqueeze(0))
-        correction = self.correction(self.network.query(state, conditions), items.vector)
+        correction = self.network.level(self.network.query(state, conditions), items.vector)
         level = estimate.general + estimate.own + estimate.doubt * self.rating_trust * correction
         return from_level(level.squeeze(0), self.shape.scale)

@@ -107,7 +107,7 @@ class NetworkFit:
         model, histories, log = self.model, self.histories, self.histories.log
         users, items, wanted = histories.tensors(log.user[events], log.item[events], self.residuals[events])
         query = model.network.query(contest.state, contest.conditions)
-        correction = model.correction(query, model.network.item_share(model.network.items(items))) * ~wanted.isnan()
+        correction = model.network.level(query, model.network.item_share(model.network.items(items))) * ~wanted.isnan()
         user_vector = model.user_vector(contest.state["taste"])
         side_loss = model.network.side_loss(query, user_vector, users, items, contest.conditions)
         return Ratings(correction, wanted.nan_to_num(), side_loss)
