@@ -108,3 +108,14 @@ def test_context_toml_compiles_with_the_base_install():
         cwd=ROOT,
     )
     assert output == "part_of_day day weather temperature activity place\nImported:\n"
+
+
+def test_an_item_file_reads_with_the_base_install(tmp_path):
+    (tmp_path / "items.csv").write_text("ID;Tags\nlamp;light|hall\n")
+    output = run_python(
+        "import pathlib, sys, trainer.item_file\n"
+        f"print(*trainer.item_file.read_items(pathlib.Path({str(tmp_path / 'items.csv')!r}))['lamp'].tags)\n"
+        "print('Imported:', *{'pandas', 'pyarrow', 'python_calamine', 'torch'} & sys.modules.keys())",
+        cwd=ROOT,
+    )
+    assert output == "light hall\nImported:\n"

@@ -11,7 +11,7 @@ import pytest
 from runtime.errors import InputError
 from tests.reading import CLEAN, CLEAN_ROWS, read_text, rows_of, saved
 from trainer.reading import ReadOptions, read_log
-from trainer.reading.formats import sources
+from trainer.reading.formats import files
 
 HEADER, *LINES = CLEAN.splitlines()
 BODY = "\n".join(LINES) + "\n"
@@ -240,6 +240,6 @@ def test_a_missing_file_or_column_is_named(tmp_path):
 
 
 def test_an_archive_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 50)
+    monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 50)
     with pytest.raises(InputError, match="unpacks to over 50 bytes"):
         read_text(tmp_path, zipped({"a.csv": CLEAN}), "a.zip")

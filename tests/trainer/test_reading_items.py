@@ -1,9 +1,15 @@
+import csv
+import io
+
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from runtime.errors import InputError
 from tests.reading import saved
 from trainer.data.catalogue import ItemFacts
+from trainer.item_file import read_items
 from trainer.reading import ReadOptions, read_catalogue
 
 FILMS = {"01": ItemFacts("Léon: A, B", ("Action", "Sci-Fi")), "2": ItemFacts("NA")}
@@ -25,9 +31,56 @@ SAME_FILMS = {
 }
 
 
+both_routes = pytest.mark.parametrize("read", [read_catalogue, read_items])
+
+
+@both_routes
 @pytest.mark.parametrize("name", SAME_FILMS)
-def test_every_form_gives_the_same_catalogue(tmp_path, name):
-    assert read_catalogue(saved(tmp_path, SAME_FILMS[name], name)) == FILMS
+def test_every_form_gives_the_same_catalogue(tmp_path, read, name):
+    assert read(saved(tmp_path, SAME_FILMS[name], name)) == FILMS
+
+
+@both_routes
+@pytest.mark.parametrize("above", ["", "\ufeffitem\r\n", "Item ID\n", "Name\n", "entity_id\n", "My places\n\nItems\n"])
+@pytest.mark.parametrize(
+    "ids", [["maps", "video"], ["noodle bar", "tea room"], ["lamp 1", "lamp 2"], ["a", "b, c", "d"], ["7"]]
+)
+def test_a_plain_list_has_an_id_on_each_line(tmp_path, read, above, ids):
+    assert read(saved(tmp_path, above + "\n\n".join(ids), "items.txt")) == dict.fromkeys(ids, ItemFacts())
+
+
+def outcome(read, path):
+    notes = []
+    try:
+        return read(path, notes=notes), notes
+    except InputError as error:
+        return str(error)
+
+
+CELLS = {
+    "ID": st.sampled_from(["007", " 7", "7.0", "", "Total", "ID", "a\xa0b", '="1"', "#REF!"])
+    | st.text("aAé,;", max_size=4),
+    "name": st.text('ab ,;"\n', max_size=4),
+    "Tags": st.text("ab|;, ", max_size=4),
+    "retired": st.sampled_from(["", "Yes", "no", "1", "0"]),
+    "lat": st.sampled_from(["", "48.137", "-1,5", "NA", "−2"]),
+    "lon": st.sampled_from(["", "11.575", "179", "1e1"]),
+}
+
+
+@settings(derandomize=True, deadline=None, max_examples=150, database=None)
+@given(
+    rows=st.lists(st.tuples(*CELLS.values()), min_size=1, max_size=5),
+    width=st.sampled_from([1, 2, 3, 4, 6]),
+    delimiter=st.sampled_from(",;\t|"),
+    above=st.sampled_from(["", "\ufeff", "Our items\n\n"]),
+    below=st.sampled_from(["", "\n \n", "short\n", 'x,"open\n\n', "a,b,c,d,e,f,g\n"]),
+)
+def test_both_routes_give_the_same_items_notes_and_messages(tmp_path_factory, rows, width, delimiter, above, below):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows(row[:width] for row in [list(CELLS), *rows])
+    path = saved(tmp_path_factory.getbasetemp(), above + text.getvalue() + below, "items.csv")
+    assert outcome(read_items, path) == outcome(read_catalogue, path)
 
 
 def test_coordinates_with_either_decimal_mark(tmp_path):
@@ -51,8 +104,10 @@ def test_the_logs_options_apply_and_notes_say_what_was_used(tmp_path):
         ("item,lat\n1,2\n", "needs both latitude and longitude"),
         ("item,lat,lon\n1,91,0\n", "line 2: '91' in column 'lat' is not a latitude"),
         ("item,lat,lon\n1,north,5\n", "line 2: 'north' in column 'lat' is not a number"),
+        ("item,retired\n1,perhaps\n", "line 2: 'perhaps' in column 'retired' is neither yes nor no"),
     ],
 )
-def test_a_bad_item_file_is_refused(tmp_path, text, message):
+@both_routes
+def test_a_bad_item_file_is_refused(tmp_path, read, text, message):
     with pytest.raises(InputError, match=message):
-        read_catalogue(saved(tmp_path, text))
+        read(saved(tmp_path, text))

@@ -23,11 +23,12 @@ from runtime.personal.profiles_csv import (
     without_guard,
 )
 from runtime.text import as_id
+from trainer.reading.base_table import Mask
 from trainer.reading.cells.numbers import decimal_mark, read_numbers
 from trainer.reading.names import name_key
 from trainer.reading.options import ReadOptions
 from trainer.reading.stored import Histories
-from trainer.reading.table import Cells, Mask, SourceTable, distinct, rows_where
+from trainer.reading.table import Cells, SourceTable, distinct, rows_where
 
 _OWN_COLUMNS = {name_key(name): name for name in COLUMNS if name.startswith("event_")}
 
@@ -35,7 +36,7 @@ _OWN_COLUMNS = {name_key(name): name for name in COLUMNS if name.startswith("eve
 def exported_rows(table: SourceTable) -> Mask:
     """Other programs' logs have an event_id too. Theirs is an ordinary column."""
     own = _own_columns(table)
-    rows = np.zeros(len(table.frame), bool)
+    rows = np.zeros(len(table), bool)
     if EVENT_ID in own:
         ids = table.frame[own[EVENT_ID]].astype("string[pyarrow]").fillna("").str.strip()
         rows |= ids.str.fullmatch(ID_PATTERN.pattern).to_numpy(bool)
@@ -53,7 +54,7 @@ def without_export(table: SourceTable, rows: Mask) -> SourceTable:
 
 def read_export(table: SourceTable, roles: dict[str, str], ignored: Collection[str], options: ReadOptions) -> Histories:
     own = _own_columns(table) | roles
-    labels = {without_guard(name): name for name in table.frame.columns if name not in {*own.values(), *ignored}}
+    labels = {without_guard(name): name for name in table.columns if name not in {*own.values(), *ignored}}
     cells = {name: _texts(table.frame[column]) for name, column in (labels | own).items() if name != "count"}
     for name in own.keys() & {"rating", EVENT_USES, *SCALE_COLUMNS}:  # a spreadsheet may have respelt them
         numbers = read_numbers(table, own[name], decimal_mark(table, [own[name]], options.decimal))
@@ -101,7 +102,7 @@ def _version_1_event(record: dict[str, Any], place: int) -> Event:
 
 
 def _own_columns(table: SourceTable) -> dict[str, str]:
-    return {_OWN_COLUMNS[name_key(name)]: name for name in table.frame.columns if name_key(name) in _OWN_COLUMNS}
+    return {_OWN_COLUMNS[name_key(name)]: name for name in table.columns if name_key(name) in _OWN_COLUMNS}
 
 
 def _texts(cells: Cells) -> list[str]:

@@ -10,8 +10,9 @@ from runtime.errors import InputError
 from runtime.limits import MAX_DIMENSIONS
 from trainer.phrases import counted
 from trainer.reading.cells.column import Column
+from trainer.reading.cells.spelling import is_missing
 from trainer.reading.names import name_key
-from trainer.reading.table import SourceTable, is_missing, map_text, rows_where
+from trainer.reading.table import SourceTable, map_text, rows_where
 
 SENSORS = {"sensor", "binary_sensor", "weather", "person", "device_tracker", "sun", "zone", "calendar", "schedule"}
 SWITCHED = {"light", "switch", "script", "cover", "media_player", "climate", "fan", "vacuum", "input_boolean"}
@@ -24,7 +25,7 @@ _COLUMNS = ("entityid", "state", "lastchanged")
 
 def from_history(table: SourceTable, user: str | None) -> tuple[SourceTable, list[str]] | None:
     """Return the actions and the names of their sensors' columns, or None for any other table."""
-    by_key = {name_key(column): column for column in table.frame.columns}
+    by_key = {name_key(column): column for column in table.columns}
     if not set(_COLUMNS) <= by_key.keys():
         return None
     entity, state, changed = (by_key[key] for key in _COLUMNS)
@@ -52,7 +53,7 @@ def from_history(table: SourceTable, user: str | None) -> tuple[SourceTable, lis
         latest = np.searchsorted(sensed["time_s"], actions["time_s"], side="right") - 1
         columns[str(name)] = pd.Series(np.append(sensed["state"], "")[latest], actions.index, "string")
     table.notes.append(
-        f"Read as Home Assistant's history: {counted(len(table.frame), 'state')} gave "
+        f"Read as Home Assistant's history: {counted(len(table), 'state')} gave "
         f"{counted(len(actions), 'action')} and {counted(len(sensors), 'sensor')}. Switching off is no action."
     )
     return replace(table, frame=pd.concat([frame, pd.DataFrame(columns)], axis=1)), list(columns)[1:]

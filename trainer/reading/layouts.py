@@ -20,9 +20,9 @@ DEEPCARSKIT_DERIVED = ("contexts", "uc_id")
 
 def without_recbole_types(table: SourceTable) -> tuple[SourceTable, list[str]]:
     """Rename `user_id:token` to `user_id`. Also return the columns that DeepCARSKit derives from the others."""
-    if not all(RECBOLE_TYPE.search(column) for column in table.frame.columns):
+    if not all(RECBOLE_TYPE.search(column) for column in table.columns):
         return table, []
-    names = column_names([RECBOLE_TYPE.sub("", column) for column in table.frame.columns], table.name)
+    names = column_names([RECBOLE_TYPE.sub("", column) for column in table.columns], table.name)
     if "rating" not in names:
         names = ["rating" if name == "label" else name for name in names]  # RecBole's name for a 0/1 outcome
     derived = [name for name in names if name in DEEPCARSKIT_DERIVED]
@@ -32,7 +32,7 @@ def without_recbole_types(table: SourceTable) -> tuple[SourceTable, list[str]]:
 def from_binary(table: SourceTable) -> SourceTable:
     """CARSKit's binary layout has a 0/1 column per condition, named `dimension:label`."""
     flags: dict[str, dict[str, str]] = defaultdict(dict)  # dimension -> column -> label
-    for column in table.frame.columns:
+    for column in table.columns:
         dimension, _, label = column.partition(":")
         if dimension and label and {text.strip() for text in distinct(table.frame[column])[1]} <= {"0", "1", ""}:
             flags[dimension.strip()][column] = label.strip()
@@ -54,7 +54,7 @@ def from_binary(table: SourceTable) -> SourceTable:
 
 def from_loose(table: SourceTable) -> SourceTable:
     """CARSKit's loose layout spreads an event over several rows, each with a `dimension` and its `condition`."""
-    by_key = {name_key(column): column for column in table.frame.columns}
+    by_key = {name_key(column): column for column in table.columns}
     if not {"dimension", "condition"} <= by_key.keys() or len(by_key) == 2:
         return table
     rest = table.frame.drop(columns=[by_key["dimension"], by_key["condition"]])

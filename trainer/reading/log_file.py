@@ -31,7 +31,7 @@ def read_parts(table: SourceTable, options: ReadOptions, rules: Rules, keep: Seq
     table, derived = layouts.without_recbole_types(table)
     table = layouts.from_loose(layouts.from_binary(table))
     schema, sensors = _schema(options), list[str]()
-    user = next(iter(schema.candidates("user", list(table.frame.columns))), None)
+    user = next(iter(schema.candidates("user", table.columns)), None)
     if not options.item and (actions := from_history(table, user)):
         table, sensors = actions
 
@@ -40,7 +40,7 @@ def read_parts(table: SourceTable, options: ReadOptions, rules: Rules, keep: Seq
     left_out |= {named_column(table, name, "--ignore"): "it is ignored" for name in options.ignore}
     left_out |= dict.fromkeys(kept.values(), "it is set aside")
     asked = {named_column(table, name, "--as-context") for name in options.as_context}
-    wanted = asked | {name for name in table.frame.columns if name in rules.columns}
+    wanted = asked | {name for name in table.columns if name in rules.columns}
     claimed = [named_column(table, name, option) for option, name in _claims(options) if name]
     roles = schema.assign(table, [*left_out, *wanted, *sensors, *claimed])
     left_out = {name: reason for name, reason in left_out.items() if name not in roles.values()}
@@ -69,7 +69,7 @@ def options_that_fit(options: ReadOptions, table: SourceTable, tables: Sequence[
     """Among several logs, an option applies to those that have its column. One that fits none stays, to be refused."""
 
     def fits(name: str) -> bool:
-        having = [each for each in tables if columns_named(name, list(each.frame.columns))]
+        having = [each for each in tables if columns_named(name, each.columns)]
         return not having or any(each is table for each in having)
 
     names = {role: getattr(options, role) for role in (*LOG_ROLES, "time", "event_type")}

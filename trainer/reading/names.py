@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from runtime.errors import InputError
 from runtime.text import label_key
 from trainer.phrases import listed, quoted
-from trainer.reading.table import SourceTable
+from trainer.reading.base_table import BaseTable
 
 RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 
@@ -38,6 +38,8 @@ USUAL_NAMES = {
     "latitude": ("latitude lat",),
     "longitude": ("longitude lon lng long",),
 }
+# What may stand over a plain list of items.
+LIST_HEADERS = ("item", "items", "itemid", "id", "ids", "name", "names", "title", "action", "actions", "entityid")
 
 
 @functools.lru_cache(maxsize=4_096)  # finding a header asks for each cell once per role
@@ -55,11 +57,11 @@ def columns_named(name: str, columns: Sequence[str]) -> list[str]:
     return []
 
 
-def named_column(table: SourceTable, name: str, option: str) -> str:
-    found = columns_named(name, list(table.frame.columns))
+def named_column(table: BaseTable, name: str, option: str) -> str:
+    found = columns_named(name, table.columns)
     if not found:
         raise InputError(
-            f"{table.name} has no column {quoted(name)} for {option}. Its columns are {listed(table.frame.columns)}."
+            f"{table.name} has no column {quoted(name)} for {option}. Its columns are {listed(table.columns)}."
         )
     if len(found) > 1:
         raise InputError(f"In {table.name}, {quoted(name)} for {option} could be any of {listed(found)}.")
@@ -76,6 +78,7 @@ class Schema:
     name_headerless: Callable[[list[str]], list[str] | None]  # a first row -> column names, if the row is data
     file_names: str  # a pattern for what such a file is called in an archive
     optional: tuple[str, ...] = ()  # required roles that a file can do without after all
+    may_be_a_list: bool = False  # whether one column is enough
 
     def candidates(self, role: str, columns: Sequence[str]) -> list[str]:
         if given := self.given.get(role):
@@ -90,12 +93,12 @@ class Schema:
         names = [cell.strip() for cell in cells if cell]
         return {role for role in self.usual if self.candidates(role, names)}
 
-    def assign(self, table: SourceTable, taken: Iterable[str] = ()) -> dict[str, str]:
+    def assign(self, table: BaseTable, taken: Iterable[str] = ()) -> dict[str, str]:
         """Return role -> column. Columns in `taken` get a role only if the user gave them one."""
         roles = {role: named_column(table, name, f"--{role}") for role, name in self.given.items() if name}
         if len(set(roles.values())) < len(roles):
             raise InputError(f"{', '.join(f'--{role}' for role in roles)} must name different columns.")
-        free = [column for column in table.frame.columns if column not in {*taken, *roles.values()}]
+        free = [column for column in table.columns if column not in {*taken, *roles.values()}]
         for role in (role for role in self.usual if role not in roles):
             found = self.candidates(role, free)
             fix = f"Name it with --{role}." if role in self.given else f"Call it {role!r}."
@@ -104,5 +107,5 @@ class Schema:
             if found:
                 roles[role] = found[0]
             elif role in self.required and role not in self.optional:
-                raise InputError(f"{table.name} has no {role} column among {listed(table.frame.columns)}. {fix}")
+                raise InputError(f"{table.name} has no {role} column among {listed(table.columns)}. {fix}")
         return roles

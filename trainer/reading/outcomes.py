@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from runtime.context.values import as_key, as_number
 from runtime.errors import InputError
 from trainer.phrases import listed, quoted
-from trainer.reading.cells.numbers import tidy_numeral
+from trainer.reading.base_table import Mask
+from trainer.reading.cells.spelling import is_missing, tidy_numeral
 from trainer.reading.names import name_key, named_column
 from trainer.reading.options import ReadOptions
-from trainer.reading.table import Cells, Mask, SourceTable, distinct, is_missing, rows_where, sampled_texts
+from trainer.reading.table import Cells, SourceTable, distinct, rows_where, sampled_texts
 from trainer.reading.vocabulary import SITUATION_WORDS, says, words
 
 NO_USE, DISLIKE = 0.0, -1.0
@@ -69,7 +70,7 @@ class Outcomes:
         if self._given and not self._types:
             raise InputError(f"{table.name} has no column of event types for --event. Name it with --event-type.")
         self.columns = list(self._types)
-        self.weight: NDArray[np.float32] = np.ones(len(table.frame), np.float32)  # NO_USE, DISLIKE or a count of uses
+        self.weight: NDArray[np.float32] = np.ones(len(table), np.float32)  # NO_USE, DISLIKE or a count of uses
         self.skipped: dict[str, Mask] = {}  # reason -> rows
         for name, weight, reason in self._weights(free):
             self.columns.append(name)

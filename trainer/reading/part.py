@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from runtime.personal.events import Event
 from trainer.data.log import Scale
+from trainer.reading.base_table import Mask
 from trainer.reading.cells.column import Column
 from trainer.reading.context.clock import Clock
-from trainer.reading.table import Mask
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ from runtime.context.values import as_number
 from runtime.errors import InputError
 from trainer.data.log import Scale
 from trainer.phrases import counted, listed, quoted
+from trainer.reading.base_table import Mask
 from trainer.reading.cells.numbers import decimal_mark, is_numeral, read_numbers
 from trainer.reading.names import name_key
 from trainer.reading.options import ReadOptions
-from trainer.reading.table import Mask, SourceTable, sampled_texts
+from trainer.reading.table import SourceTable, sampled_texts
 from trainer.reading.vocabulary import words
 
 THUMBS = {
@@ -87,7 +88,7 @@ def read_marks(
     table: SourceTable, column: str | None, options: ReadOptions, spelt: dict[str, float]
 ) -> NDArray[np.float32]:
     if column is None:
-        return np.full(len(table.frame), np.nan, np.float32)
+        return np.full(len(table), np.nan, np.float32)
     numbers = read_numbers(table, column, decimal_mark(table, [column], options.decimal), spelt)
     if (huge := np.abs(numbers) > LARGEST).any():
         table.refuse(column, huge, f"is too large; the limit is {LARGEST:g}.")

@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from runtime.errors import InputError
@@ -21,7 +24,7 @@ from trainer.reading.context.offsets import find_offsets
 from trainer.reading.context.personal import named_kind
 from trainer.reading.context.properties import Owners
 from trainer.reading.formats.header import UNNAMED
-from trainer.reading.ids import number_ids, without_total
+from trainer.reading.ids import tidy_ids, without_total
 from trainer.reading.names import named_column
 from trainer.reading.options import ReadOptions
 from trainer.reading.outcomes import NO_USE, Outcomes, is_negative
@@ -45,7 +48,7 @@ def read_rows(
     """`wanted` columns are context whatever they look like, and `sensors` are unless they are personal."""
     table = without_total(table, [roles[role] for role in ("user", "item") if role in roles])
     table, users, items = _identified_rows(table, roles, options.person or ONE_PERSON)
-    free = [name for name in table.frame.columns if name not in {*roles.values(), *left_out, *wanted, *sensors}]
+    free = [name for name in table.columns if name not in {*roles.values(), *left_out, *wanted, *sensors}]
     outcomes = Outcomes(table, free, options)
     weight, rated_rows, skipped = outcomes.weight, outcomes.rated_rows(), outcomes.skipped
     if "rating" not in roles and (rating_column := find_rating(table, free, rated_rows)):
@@ -61,7 +64,7 @@ def read_rows(
     if not is_kept.any():
         raise InputError(f"{table.name} has no row that is a choice: all are skips, returns or the like.")
     if not is_kept.all():
-        table, users, items = replace(table, frame=table.frame[is_kept]), users.take(is_kept), items.take(is_kept)
+        table, users, items = table.take(is_kept), users.take(is_kept), items.take(is_kept)
         weight, rated_rows = weight[is_kept], None if rated_rows is None else rated_rows[is_kept]
     rating, uses, scale = read_ratings(table, roles, options, weight, rated_rows)
 
@@ -82,7 +85,7 @@ def _with_context(
     sensors: Collection[str],
 ) -> LogPart:
     left_out, cells = dict(part.left_out), {}
-    for name in (name for name in table.frame.columns if name not in {*part.roles.values(), *left_out}):
+    for name in (name for name in table.columns if name not in {*part.roles.values(), *left_out}):
         if name in wanted or not UNNAMED.fullmatch(name):
             cells[name] = respelt(table, name, options)
         elif rows_where(table.frame[name], str.strip).any():  # an empty one is a sheet's margin, and not worth a word
@@ -99,7 +102,7 @@ def _with_context(
     owners = [Owners(role, user, item, time_s) for role in ("item", "user") if columns]
     unasked = [column for name, column in columns.items() if name not in {*wanted, *sensors, *left_out}]
     if "user" not in part.roles and not options.person and unasked:
-        require_one_person(table.name, unasked, table.frame.columns[0], owners[0])
+        require_one_person(table.name, unasked, table.columns[0], owners[0])
     is_one_person = len(part.users.names) == 1
     objections = {column.name: screening.objection(column, owners, is_one_person=is_one_person) for column in unasked}
     objections |= {
@@ -162,7 +165,7 @@ def _is_a_span(column: Column) -> bool:
 
 def _identified_rows(table: SourceTable, roles: dict[str, str], person: str) -> tuple[SourceTable, Ids, Ids]:
     """Number the users and items, after skipping the rows that name none: blanks, totals, footnotes, headers."""
-    numbered = {role: Ids(*number_ids(table, roles[role])) for role in ("user", "item") if role in roles}
+    numbered = {role: _numbered(table, roles[role]) for role in ("user", "item") if role in roles}
     nameless = np.logical_or.reduce([ids.number < 0 for ids in numbered.values()])
     headers = np.logical_and.reduce([_rows_of(roles[role], ids) for role, ids in numbered.items()])
     users, items = numbered.get("user", Ids([person], np.zeros(len(nameless), np.int32))), numbered["item"]
@@ -172,6 +175,18 @@ def _identified_rows(table: SourceTable, roles: dict[str, str], person: str) -> 
         raise InputError(f"{table.name} has no row with both a user and an item.")
     table = table.skip(nameless, "without a user or an item").skip(headers[~nameless], "repeating the header")
     return table, users.take(is_kept), items.take(is_kept)
+
+
+def _numbered(table: SourceTable, column: str) -> Ids:
+    """A row without an ID gets -1. Sorting makes the numbers independent of the order of the rows."""
+    codes, texts = distinct(table.frame[column])
+    is_used = np.zeros(len(texts), bool)
+    is_used[codes] = True
+    ids = pa.array(tidy_ids(table, column, list(compress(texts, is_used.tolist()))), pa.large_string())
+    names = ids.filter(pc.not_equal(ids, "")).unique().sort()
+    numbers = np.full(len(texts), -1, np.int32)
+    numbers[is_used] = pc.index_in(ids, names).fill_null(-1)
+    return Ids(names.to_pylist(), numbers.take(codes))
 
 
 def _rows_of(wanted: str, ids: Ids) -> NDArray[np.bool_]:

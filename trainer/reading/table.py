@@ -4,27 +4,19 @@ import datetime
 import decimal
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from runtime.context.values import MISSING
-from runtime.errors import InputError
-from runtime.text import label_key
-from trainer.phrases import counted, quoted
+from trainer.reading.base_table import ALL_ROWS, BaseTable, Mask
 from trainer.reading.cells.numerals import all_digits, matching
+from trainer.reading.cells.spelling import is_missing
 
 Cells: TypeAlias = "pd.Series[Any]"
-Mask: TypeAlias = NDArray[np.bool_]
 
-SPREADSHEET_ERRORS = frozenset(
-    ["#n/a", "#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!", "#spill!", "#calc!"]
-)
-BLANKS = MISSING | SPREADSHEET_ERRORS
-NO_BREAK_SPACE = "[\xa0\u2007\u202f]"
 ROWS_SAMPLED = 1_000
 CELLS_SAMPLED = 100_000
 TEXTS_SAMPLED = 5_000
@@ -32,31 +24,40 @@ EXACT_FLOAT_LIMIT = 1e15  # spreadsheets keep 15 digits
 
 
 @dataclass(frozen=True)
-class SourceTable:
+class SourceTable(BaseTable):
     """Named columns of text (often categorical), numbers or datetimes."""
 
     frame: pd.DataFrame  # the index numbers the source's rows, and survives filtering
     name: str
     locate: Callable[[int], str]  # index -> "line 12"
-    notes: list[str]  # sentences for the summary, shared by every table made from this one
+    notes: list[str]
     points_may_group: bool = False  # whether 1.234 could be over a thousand here
     history: list[Any] = field(default_factory=list)  # in place of the frame, one person's events as JSON values
 
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def texts(self, column: str, rows: slice = ALL_ROWS) -> list[str]:
+        cells = self.frame[column].iloc[rows]
+        if str(cells.dtype).lower() in ("int64", "float64"):
+            # Arrow spells numbers as cell_text does, short of an exponent, and quicker
+            spelt = pa.array(cells, from_pandas=True).cast(pa.large_string())
+            if not matching(spelt, "[a-z]").any():
+                return list(spelt.fill_null("").to_pylist())
+        if isinstance(cells.dtype, pd.StringDtype):
+            return cells.fillna("").tolist()
+        codes, texts = distinct(cells)
+        return list(np.array(texts, object)[codes].tolist())
+
+    def take(self, rows: Mask) -> Self:
+        return replace(self, frame=self.frame[rows])
+
     def where(self, rows: Mask) -> str:
-        """Name the first marked row as its source does."""
         return self.locate(int(self.frame.index[int(rows.argmax())]))
-
-    def refuse(self, column: str, rows: Mask, problem: str) -> NoReturn:
-        """Raise for the first marked row. The message goes on from its column and value."""
-        value = cell_text(self.frame[column].iloc[int(rows.argmax())]).strip()
-        raise InputError(f"{self.name}, {self.where(rows)}: {quoted(value)} in column {quoted(column)} {problem}")
-
-    def skip(self, rows: Mask, reason: str) -> Self:
-        """Drop the marked rows, and say so."""
-        if not rows.any():
-            return self
-        self.notes.append(f"Skipped {counted(int(rows.sum()), 'row')} {reason} (first: {self.where(rows)}).")
-        return replace(self, frame=self.frame[~rows])
 
 
 def cell_text(value: object) -> str:
@@ -122,10 +123,6 @@ def map_text(column: Cells, change: Callable[[str], str]) -> Cells:
     codes, texts = distinct(column)
     merged, changed = pd.factorize(pd.Index([change(text) for text in texts]))
     return pd.Series(pd.Categorical.from_codes(merged[codes], changed), index=column.index)
-
-
-def is_missing(text: str) -> bool:
-    return label_key(text) in BLANKS
 
 
 def is_text(column: Cells) -> bool:

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from runtime.context.clock import Zone
 from runtime.context.values import as_key
 from runtime.limits import MAX_TEXT_CHARS
+from trainer.reading.base_table import Mask
 from trainer.reading.cells.dates import read_dates
 from trainer.reading.cells.moments import Moments, completed, unix_seconds
 from trainer.reading.cells.numerals import as_numbers, plain_numerals
-from trainer.reading.table import BLANKS, Mask
+from trainer.reading.cells.spelling import BLANKS
 
 TEXT = pa.large_string()
 _SAMPLE_VALUES = 1000

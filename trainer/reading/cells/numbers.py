@@ -11,17 +11,11 @@ from numpy.typing import NDArray
 
 from runtime.limits import MAX_TEXT_CHARS
 from trainer.reading.cells.numerals import as_numbers, matching, plain_numerals
-from trainer.reading.table import SourceTable, distinct, is_missing, is_text, rows_where, texts_with
+from trainer.reading.cells.spelling import is_missing, tidy_numeral
+from trainer.reading.table import SourceTable, distinct, is_text, rows_where, texts_with
 
 _NUMERAL = re.compile(r"[-+]?\d+(?:[.,]\d{3})*(?:[.,]\d+)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a little over one, or over a thousand
-_THOUSANDS_GAP = re.compile(r"(?<=\d)[ '’\xa0\u202f](?=\d{3}(?!\d))")
-_ACCOUNTANTS_MINUS = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")
-
-
-def tidy_numeral(text: str) -> str:
-    """Write the sign as a leading hyphen, and close the gaps between thousands."""
-    return _ACCOUNTANTS_MINUS.sub(r"-\1\2", _THOUSANDS_GAP.sub("", text.strip().replace("−", "-")))
 
 
 def is_numeral(text: str) -> bool:

@@ -10,18 +10,10 @@ from runtime.context.clock import EARLIEST_S, LATEST_S
 from runtime.context.values import as_number
 from runtime.limits import MAX_TEXT_CHARS
 from trainer.phrases import quoted
-from trainer.reading.cells.numbers import decimal_mark, is_numeral, read_numbers, tidy_numeral
+from trainer.reading.cells.numbers import decimal_mark, is_numeral, read_numbers
+from trainer.reading.cells.spelling import NO_BREAK_SPACE, tidy_numeral
 from trainer.reading.options import ReadOptions
-from trainer.reading.table import (
-    NO_BREAK_SPACE,
-    Cells,
-    SourceTable,
-    is_text,
-    map_text,
-    rows_where,
-    sampled_texts,
-    texts_with,
-)
+from trainer.reading.table import Cells, SourceTable, is_text, map_text, rows_where, sampled_texts, texts_with
 from trainer.reading.vocabulary import TIME_WORDS, says
 
 UNTIDY = "[−(]|[0-9]-$|[0-9][^-0-9.,][0-9]{3}"

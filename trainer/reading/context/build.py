@@ -15,15 +15,16 @@ from runtime.context.values import as_key
 from runtime.text import label_key
 from trainer.phrases import listed
 from trainer.privacy import FEWEST_USERS, FEWEST_USERS_PER_LABEL, has_few_users
+from trainer.reading.base_table import Mask
 from trainer.reading.cells.column import Column
 from trainer.reading.cells.moments import completed
+from trainer.reading.cells.spelling import BLANKS
 from trainer.reading.context.clock import Clock
 from trainer.reading.context.labels import Labelled, column_labels, merge_spellings
 from trainer.reading.context.personal import kind_of
 from trainer.reading.context.sensors import RuleResult, Sensors
 from trainer.reading.context.uses import ColumnUses
 from trainer.reading.names import name_key
-from trainer.reading.table import BLANKS, Mask
 
 _SHOWN_LABELS = 4
 

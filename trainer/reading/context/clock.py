@@ -9,12 +9,12 @@ import numpy as np
 from runtime.context.clock import DAY_S, Zone
 from runtime.errors import InputError
 from trainer.phrases import listed, quoted
+from trainer.reading.base_table import Mask
 from trainer.reading.cells.column import Column
 from trainer.reading.cells.dates import is_date_alone, is_time_of_day
 from trainer.reading.cells.moments import Moments, completed
 from trainer.reading.context.automatic import holds_times
 from trainer.reading.context.offsets import UtcOffsets
-from trainer.reading.table import Mask
 from trainer.reading.vocabulary import words
 
 # By a word of the column's name, the first that fits. The lowest rank is the likeliest time of the event.

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from runtime.context.values import as_key
 from trainer.reading.cells.column import Column, count_codes
-from trainer.reading.table import BLANKS
+from trainer.reading.cells.spelling import BLANKS
 
 
 @dataclass

@@ -14,11 +14,11 @@ from runtime.context.quality import Limits, as_confidence
 from runtime.context.rules import BinsRule, ClockRule, PlacesRule, Rule, Scene
 from runtime.context.values import Unusable, as_number
 from runtime.text import label_key
+from trainer.reading.base_table import Mask
 from trainer.reading.cells.column import Column
 from trainer.reading.context.clock import Clock, read_clock
 from trainer.reading.context.coordinates import read_positions
 from trainer.reading.context.uses import ColumnUses
-from trainer.reading.table import Mask
 
 _FAULTS = ("that are stale", "that are inaccurate", "of low confidence")
 

@@ -9,9 +9,10 @@ from runtime.errors import InputError
 from runtime.limits import MAX_COLUMNS, MAX_TEXT_CHARS
 from runtime.text import label_key
 from trainer.phrases import counted, listed, quoted
-from trainer.reading.names import Schema
+from trainer.reading.names import LIST_HEADERS, Schema, name_key
 
 ROWS_SEARCHED = 50
+TITLE_ROWS = 4
 UNNAMED = re.compile(r"unnamed column \d+|Unnamed: \d+")  # ours, and what pandas leaves in files
 
 
@@ -38,6 +39,9 @@ def find_header(rows: Sequence[Sequence[str]], schema: Schema) -> Header | None:
     # So are two beside a number, under a row that names a required column.
     is_data = bool(roles[first_full] & set(schema.required)) and any(cell[:1].isdecimal() for cell in cells[best])
     at = best if len(roles[best]) >= 2 and not is_data else first_full
+    if full_width == 1 and not roles[at]:  # over a list, a title is as wide as the header
+        keys = [name_key("".join(row)) for row in cells[: TITLE_ROWS + 1]]
+        at = next((number for number, key in enumerate(keys) if key in LIST_HEADERS), at)
 
     names, start, notes = cells[at], at + 1, []
     if not roles[at] & set(schema.required) and (positional := schema.name_headerless(names)):
