@@ -51,7 +51,7 @@ def tidy_ids(table: BaseTable, column: str, written: list[str]) -> list[str]:
         table.notes.append(
             f"Merged {counted(merged, 'ID')} in {quoted(column)} that differed only in spaces or in a tool's spelling."
         )
-    if _folded(whole) != whole and (alike := len(set(ids)) - len(set(map(_folded, ids)))):
+    if alike := _count_alike(ids):
         table.notes.append(
             f"Kept apart {counted(alike, 'ID')} in {quoted(column)} that differed from another only in letter case "
             "or in how an accent is stored."
@@ -75,5 +75,9 @@ def _without_tools_spelling(ids: list[str]) -> list[str]:
     return ids
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFD", text.lower())
+def _count_alike(ids: list[str]) -> int:
+    whole = "\0".join(ids)
+    folded = unicodedata.normalize("NFD", whole.lower())
+    if folded == whole or (different := len(set(folded.split("\0")))) >= len(ids):
+        return 0
+    return max(0, len(set(ids)) - different)

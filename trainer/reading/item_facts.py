@@ -158,12 +158,9 @@ def _tags(table: BaseTable, column: str) -> list[tuple[str, ...]]:
 
 
 def _number(text: str) -> float:
-    """NaN for a missing value, and infinite for other text. Nothing here has thousands, so a comma is a point."""
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        number = as_number(tidy_numeral(text[:MAX_TEXT_CHARS]).replace(",", "."))
-        return math.inf if math.isnan(number) and not is_missing(text) else number
+    """NaN for a missing value, and infinite for other text."""
+    number = as_number(tidy_numeral(text)) if len(text) <= MAX_TEXT_CHARS else math.nan
+    return math.inf if math.isnan(number) and not is_missing(text) else number
 
 
 def _retired(table: BaseTable, column: str) -> list[bool]:
@@ -189,7 +186,12 @@ def _positions(table: BaseTable, roles: dict[str, str]) -> list[tuple[float, flo
 
 
 def _degrees(table: BaseTable, column: str, axis: str, limit: int) -> NDArray[np.float64]:
-    degrees = np.fromiter((_number(text) if text else math.nan for text in table.texts(column)), np.float64)
+    if (degrees := table.typed_numbers(column)) is None:
+        texts = [text.replace(",", ".") or "nan" for text in table.texts(column)]  # a coordinate has no thousands
+        try:
+            degrees = np.array(texts, np.float64)
+        except ValueError:
+            degrees = np.array(list(map(_number, texts)))
     if (wrong := np.isinf(degrees)).any():
         table.refuse(column, wrong, "is not a number.")
     if (outside := np.abs(degrees) > limit).any():

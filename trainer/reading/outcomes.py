@@ -94,7 +94,11 @@ class Outcomes:
                 is_set = rows_where(cells, lambda text: as_key(text) in _YES)
                 yield name, np.where(is_set, _FLAGS[parts[-1]], 1.0), f"marked {quoted(name)}"
             elif says(name, _QUANTITY_WORDS):
-                yield name, np.where(is_negative(cells), NO_USE, 1.0), f"of returns, with a negative {quoted(name)}"
+                yield (
+                    name,
+                    np.where(is_negative(self._table, name), NO_USE, 1.0),
+                    f"of returns, with a negative {quoted(name)}",
+                )
             elif (played_s := _played_s(name, cells)) is not None:
                 is_short = played_s < min(_SHORTEST_PLAY_S, _SHORT_SHARE * np.nanquantile(played_s, 0.9))
                 yield name, np.where(is_short, NO_USE, 1.0), f"that {quoted(name)} shows to be skips"
@@ -134,10 +138,10 @@ class Outcomes:
         return np.array([weights.get(text.strip(), 1.0) for text in texts]).take(codes)
 
 
-def is_negative(cells: Cells) -> Mask:
-    if cells.dtype.kind in "iuf":
-        return np.asarray(cells.to_numpy(np.float64, na_value=np.nan) < 0)
-    return rows_where(cells, lambda text: re.match(r"-[0.,]*[1-9]", tidy_numeral(text)))
+def is_negative(table: SourceTable, column: str) -> Mask:
+    if (numbers := table.typed_numbers(column)) is not None:
+        return numbers < 0
+    return rows_where(table.frame[column], lambda text: re.match(r"-[0.,]*[1-9]", tidy_numeral(text)))
 
 
 def _given_weights(pairs: Sequence[str]) -> dict[str, float]:

@@ -55,9 +55,7 @@ def read_rows(
         roles = roles | {"rating": rating_column}
     is_kept = weight != NO_USE
     if "count" in roles:
-        skipped[f"of returns, with a negative {quoted(roles['count'])}"] = is_kept & is_negative(
-            table.frame[roles["count"]]
-        )
+        skipped[f"of returns, with a negative {quoted(roles['count'])}"] = is_kept & is_negative(table, roles["count"])
     for reason, rows in skipped.items():
         table.skip(rows, reason)
         is_kept &= ~rows

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from trainer.reading.base_table import ALL_ROWS, BaseTable, Mask
@@ -43,15 +44,14 @@ class SourceTable(BaseTable):
 
     def texts(self, column: str, rows: slice = ALL_ROWS) -> list[str]:
         cells = self.frame[column].iloc[rows]
-        if str(cells.dtype).lower() in ("int64", "float64"):
-            # Arrow spells numbers as cell_text does, short of an exponent, and quicker
-            spelt = pa.array(cells, from_pandas=True).cast(pa.large_string())
-            if not matching(spelt, "[a-z]").any():
-                return list(spelt.fill_null("").to_pylist())
         if isinstance(cells.dtype, pd.StringDtype):
             return cells.fillna("").tolist()
         codes, texts = distinct(cells)
         return list(np.array(texts, object)[codes].tolist())
+
+    def typed_numbers(self, column: str) -> NDArray[np.float64] | None:
+        cells = self.frame[column]
+        return cells.to_numpy(np.float64, na_value=np.nan, copy=True) if cells.dtype.kind in "iuf" else None
 
     def take(self, rows: Mask) -> Self:
         return replace(self, frame=self.frame[rows])
@@ -104,12 +104,20 @@ def rows_where(column: Cells, test: Callable[[str], object]) -> Mask:
 
 def texts_with(column: Cells, pattern: str) -> list[str]:
     """Some of a text column's distinct cells that hold the pattern, which digits alone must not match."""
-    cells = pa.array(
-        column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column, pa.large_string()
-    )
+    cells = _written(column)
     if all_digits(cells):
         return []
     return list(cells.filter(matching(cells, pattern))[:CELLS_SAMPLED].unique()[:TEXTS_SAMPLED].to_pylist())
+
+
+def is_ascii(column: Cells) -> bool:
+    return bool(pc.all(pc.string_is_ascii(_written(column))).as_py())
+
+
+def _written(column: Cells) -> pa.Array:
+    return pa.array(
+        column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column, pa.large_string()
+    )
 
 
 def sampled_texts(column: Cells) -> list[str]:

@@ -48,11 +48,8 @@ def read_numbers(
     table: SourceTable, column: str, mark: str, words: Mapping[str, float] | None = None
 ) -> NDArray[np.float64]:
     """Return NaN for a missing value, and refuse any other text that is neither a number nor one of `words`."""
-    cells = table.frame[column]
-    if cells.dtype.kind in "iuf":
-        numbers = cells.to_numpy(np.float64, na_value=np.nan)
-    else:
-        codes, written = distinct(cells)
+    if (numbers := table.typed_numbers(column)) is None:
+        codes, written = distinct(table.frame[column])
         texts = pa.array(written, pa.large_string())
         untidy = ~matching(texts, r"^-?[\d.,]+$")
         tidy = pa.array([tidy_numeral(written[code]) for code in np.flatnonzero(untidy)], texts.type)

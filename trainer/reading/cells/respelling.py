@@ -13,7 +13,7 @@ from trainer.phrases import quoted
 from trainer.reading.cells.numbers import decimal_mark, is_numeral, read_numbers
 from trainer.reading.cells.spelling import NO_BREAK_SPACE, tidy_numeral
 from trainer.reading.options import ReadOptions
-from trainer.reading.table import Cells, SourceTable, is_text, map_text, rows_where, sampled_texts, texts_with
+from trainer.reading.table import Cells, SourceTable, is_ascii, is_text, map_text, rows_where, sampled_texts, texts_with
 from trainer.reading.vocabulary import TIME_WORDS, says
 
 UNTIDY = "[−(]|[0-9]-$|[0-9][^-0-9.,][0-9]{3}"
@@ -51,7 +51,7 @@ def respelt(table: SourceTable, name: str, options: ReadOptions) -> Cells:
             return map_text(cells, lambda text: _usual_time(text.strip()) or text)
     if is_text(cells) and _mostly(is_numeral, texts) and texts_with(cells, UNTIDY):
         return map_text(cells, lambda text: tidy_numeral(text) if is_numeral(text) else text)
-    if is_text(cells) and texts_with(cells, NO_BREAK_SPACE):
+    if is_text(cells) and not is_ascii(cells) and texts_with(cells, NO_BREAK_SPACE):
         return map_text(cells, lambda text: re.sub(NO_BREAK_SPACE, " ", text))
     return cells
 

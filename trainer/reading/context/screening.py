@@ -88,7 +88,10 @@ def _why_unreadable(column: Column) -> str | None:
 
 def _counts_rows(column: Column) -> bool:
     """Whole numbers that go up by one, or that never repeat under a name such as `index`."""
-    texts = [as_key(cell) for cell in column.cells.take(column.codes[:ROWS_COUNTED] % len(column.cells)).to_pylist()]
+    first_codes = column.codes[:ROWS_COUNTED] % len(column.cells)
+    if len(np.unique(first_codes)) < len(first_codes):
+        return False
+    texts = list(map(as_key, column.cells.take(first_codes).to_pylist()))
     if len(texts) < 2 or not all(text.isdecimal() and len(text) < 19 for text in texts):
         return False
     numbers = np.array([int(text) for text in texts])

@@ -131,7 +131,8 @@ def _find_layout(utf8: bytes, name: str, schema: Schema) -> tuple[str, Header, l
     """Choose the delimiter that shows the columns we look for, and failing that the one that splits rows alike."""
     head = utf8[: utf8.find(b"\n", HEAD_BYTES) + 1 or None]
     layouts = []
-    for delimiter in DELIMITERS:
+    absent = [delimiter for delimiter in DELIMITERS if delimiter.encode() not in _with_delimiter(head, delimiter)]
+    for delimiter in (delimiter for delimiter in DELIMITERS if delimiter not in absent[1:]):  # those all read alike
         rows: list[list[str]] = []
         with suppress(InputError):  # under a wrong delimiter, quotes do not pair up
             records = _records(_with_delimiter(head, delimiter), name, delimiter)

@@ -92,6 +92,8 @@ def _unpack(packed: IO[bytes] | gzip.GzipFile, packed_bytes: int, name: str) -> 
 
 def as_utf8(content: bytes, name: str, encoding: str) -> bytes:
     fix = "Save it as UTF-8, or name its encoding with --encoding (such as cp1252 or utf-16)."
+    if encoding == "utf-8" and content.isascii() and b"\0" not in content:
+        return content
     try:
         text = content.decode(encoding)
     except LookupError:
