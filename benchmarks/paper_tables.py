@@ -185,7 +185,7 @@ def claims(cells: Cells, data_sets: list[str]) -> Iterator[str]:
         margins = [
             compared(proposed, name, metric, [rival])
             for name, metric, rival in MARGINS_IN_THE_TEXT
-            if name in data_sets
+            if (rival, name, metric) in cells
         ]
         yield markdown("The leads that the paper's text names" + reading, header, margins)
 

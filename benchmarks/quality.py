@@ -1,4 +1,4 @@
-"""Measure the exported int8 bundles on the fixed folds, beside the best peer of each cell.
+"""Measure the exported int8 bundles on the fixed folds, beside the best peer of each cell if it is known.
 
 CARS_DATA=... python -m benchmarks.quality --jobs 2 --json quality.json
 
@@ -16,6 +16,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,7 +40,6 @@ from benchmarks.folds import (
     run_jobs,
     seed_option,
     torch_ranker,
-    yardstick,
 )
 from benchmarks.report import SHOW_DEFAULTS, json_option, report
 from runtime.recommender import Recommender
@@ -112,7 +112,7 @@ def measure(job: Job) -> Figures:
                 ratings = [
                     recommender.predict(user, [item], sensed)[0] for user, item, sensed in fold.events(fold.test)
                 ]
-                figures |= yardstick().errors(fold.test, ratings)
+                figures |= fold.rating_errors(ratings)
             if job == Job(job.model, job.seed):
                 trained = checkpoint.load(folder, job.model)
                 known = set(trained.log.users)
@@ -158,23 +158,24 @@ class Study(NamedTuple):
 
     def cells(self, results: Results) -> dict[str, Rows]:
         tables: dict[str, Rows] = {MAP: [], "P@10": [], "RMSE": []}
-        for (protocol, name), rivals in peers().groupby(["protocol", "dataset"]):
-            if name not in self.data_sets:
-                continue
+        known = peers()
+        for protocol, name in product(PROTOCOLS, (name for name in TITLES if name in self.data_sets)):
             folds = range(1 if name == "frappe" else self.folds)
+            rivals = known[(known.protocol == protocol) & (known.dataset == name)].set_index("system")
             for metric, rows in tables.items():
-                figures = rivals.set_index("system")[metric].dropna().sort_values(ascending=metric == "RMSE")
-                if figures.empty:
+                if (name, metric) == ("frappe", "RMSE"):  # it has no ratings
                     continue
-                row: dict[str, Any] = {"Protocol": protocol, "Data set": TITLES[str(name)]}
-                row |= {"Best peer": figures.index[0], "Peer": float(figures.iloc[0])}
+                row: dict[str, Any] = {"Protocol": protocol, "Data set": TITLES[name]}
+                if len(figures := rivals[metric].dropna().sort_values(ascending=metric == "RMSE")):
+                    row |= {"Best peer": figures.index[0], "Peer": float(figures.iloc[0])}
                 for model in self.models:
-                    jobs = [Job(model, self.seed, str(name), str(protocol), fold) for fold in folds]
+                    jobs = [Job(model, self.seed, name, protocol, fold) for fold in folds]
                     row[model] = statistics.fmean(results(job)[metric] for job in jobs)
-                    row[f"{model} ratio"] = row[model] / row["Peer"]
+                    if "Peer" in row:
+                        row[f"{model} ratio"] = row[model] / row["Peer"]
                 rows.append(row)
-        for rows in tables.values():
-            rows.sort(key=lambda row: (PROTOCOLS.index(row["Protocol"]), list(TITLES.values()).index(row["Data set"])))
+        if not all("Peer" in row for row in tables[MAP]):
+            return tables
         overall = [
             {
                 "Model": model,

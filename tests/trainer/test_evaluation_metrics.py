@@ -2,6 +2,8 @@
 
 import math
 import os
+import runpy
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -132,8 +134,9 @@ def test_baseline_ratings():
 @pytest.mark.parametrize("data_set", ["depaulmovie", "tijuana_q8"])
 @pytest.mark.parametrize(("protocol", "column"), [("repeat", "fold"), ("discover", "pair_fold")])
 def test_agrees_with_the_yardstick(monkeypatch, data_set, protocol, column):
-    from benchmarks.folds import FOLDS, Fold, best_of, data_folder, yardstick
+    from benchmarks.folds import FOLDS, Fold, best_of, data_folder
 
+    yardstick = SimpleNamespace(**runpy.run_path(str(data_folder().parent / "tools" / "yardstick.py")))
     trained_on = use_counting_model(monkeypatch)
     ours = evaluate(
         data_folder() / "folds" / f"{data_set}.csv",
@@ -151,7 +154,11 @@ def test_agrees_with_the_yardstick(monkeypatch, data_set, protocol, column):
             order = sorted(range(len(items)), key=lambda row: (likes.get((sensed.get(first, ""), items[row]), 0), row))
             return best_of(items, order[::-1], excluded | (set(items) - known))
 
-        return fold.ranking(ranker) | yardstick().errors(fold.test, np.full(len(fold.test), 3))
+        queries, guesses = yardstick.queries(fold.train, fold.test, fold.dimensions, protocol), [3] * len(fold.test)
+        figures = yardstick.ranking(queries, lambda user, labels, out: ranker(user, fold.sensed(labels), out))
+        figures |= yardstick.errors(fold.test, guesses)
+        assert fold.ranking(ranker) | fold.rating_errors(guesses) == pytest.approx(figures, abs=1e-9)
+        return figures
 
     theirs = pd.DataFrame([by_the_yardstick(Fold.load(data_set, protocol, number)) for number in range(FOLDS)]).mean()
     metrics = ours.results[protocol].metrics["model"]

@@ -104,6 +104,14 @@ def test_a_published_archive_reads_like_its_tidy_copy(data, name, sizes):
         np.testing.assert_array_equal(getattr(log, field), getattr(tidy, field))
 
 
+def test_the_fixed_folds_are_rebuilt_from_the_archives(data, tmp_path):
+    from benchmarks.rebuild import rebuild
+
+    rebuild(data / "published", tmp_path)
+    rebuilt, fixed = ({file.name: file.read_bytes() for file in (top / "folds").iterdir()} for top in (tmp_path, data))
+    assert rebuilt == fixed
+
+
 def test_the_other_published_files(data):
     q8 = read_log(data / "published/Restaurant_TijuanaRestaurant.zip/Q8.xlsx").log
     assert (len(q8), len(q8.users), len(q8.items), q8.label_counts) == (1422, 50, 40, [6])
