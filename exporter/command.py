@@ -7,6 +7,7 @@ import click
 
 from runtime.commands import clear_errors
 from trainer.commands.shared import dir_option, encoding_option, items_option, model_option
+from trainer.progress import reporting
 from trainer.reading.options import ReadOptions
 
 
@@ -23,7 +24,7 @@ def main(model: str, quantize: str, items: Path | None, item: str | None, encodi
 
     With --items, titles, tags and coordinates are updated and new items are added, without retraining.
     """
-    with clear_errors():
+    with clear_errors(), reporting():
         from exporter.exporting import export
 
         options = ReadOptions(item=item, encoding=encoding)

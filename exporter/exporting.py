@@ -35,6 +35,7 @@ from trainer.data.catalogue import FactsByItem
 from trainer.data.log import EVENT_FIELDS, Log
 from trainer.directory import claimed
 from trainer.privacy import why_personal
+from trainer.progress import announce
 from trainer.reading import ReadOptions, read_catalogue
 from trainer.reading.items import unlisted_note
 from trainer.scoring import Scorer
@@ -63,6 +64,7 @@ def export(
     listed = {} if items is None else read_catalogue(items, options or ReadOptions(), notes=notes)
     notes += [] if items is None else unlisted_note(checkpoint.log.items, listed)
     catalogue = checkpoint.catalogue | listed
+    announce("Computing the item vectors")
     scorer = Scorer(checkpoint, checkpoint.log, catalogue)
     if added := len(scorer.items) - len(checkpoint.log.items):
         notes.append(f"Items without events, which are ranked by their tags: {added:,}.")
@@ -77,6 +79,7 @@ def export(
         shutil.rmtree(staging, ignore_errors=True)  # what a killed export left
         (staging / bundle.name).mkdir(parents=True)
         try:
+            announce("Writing the users file")
             rows = None if scorer.user_rows is None else scorer.user_rows.numpy()
             write_users(users_path(staging / bundle.name), checkpoint.log, checkpoint.stamp, rows)
             description = _describe(checkpoint, scorer, PRECISION[quantize])
@@ -132,12 +135,15 @@ def _earlier_scale(bundle: Path) -> dict[str, float] | None:
 def _verified_draft(folder: Path, description: dict[str, Any], scorer: Scorer, catalogue: FactsByItem) -> Draft:
     """Where near ties leave 8 bits short, the few rows that a request rescores get 16. The scan stays int8."""
     quantised, scale = description["precision"] == "int8", scorer.histories.log.scale
+    announce("Choosing how to search the catalogue")
     plan = choose_plan(scorer, quantised=quantised)
     for kind in ("int8", "int16") if quantised else ("float32",):
         draft = Draft(folder, description | {"plan": plan.describe() | {"rows": kind}})
+        announce(f"Writing the {kind} graphs")
         graphs = GraphWriter(scorer, plan, getattr(torch, kind)).write()
         rows = [scorer.items[number] for number in plan.order.tolist()]
         _write_model(draft, graphs, rows, catalogue)
+        announce("Checking the bundle against the model")
         with runtime.load(folder, folder.with_name("no-profiles")) as recommender:
             draft.manifest["quality"] = measure(recommender, scorer)
             if fault := shortfall(draft.manifest["quality"], scale.high - scale.low if scale else 0):

@@ -21,6 +21,7 @@ from trainer.data.catalogue import FactsByItem, ItemFacts, tag_numbers
 from trainer.data.log import EVENT_FIELDS, Log, Scale
 from trainer.data.version_1 import version_1_log
 from trainer.directory import claimed
+from trainer.progress import announce
 from trainer.recipes import build_model
 from trainer.tensor_files import read_header, read_tensors, write_tensors
 
@@ -69,6 +70,7 @@ def pack(log: Log, config: Config, catalogue: FactsByItem, tags: list[str]) -> d
 
 
 def save(checkpoint: Checkpoint, directory: str | Path) -> Path:
+    announce("Writing the checkpoint")
     tensors = pack(checkpoint.log, checkpoint.config, checkpoint.catalogue, checkpoint.tags)
     tensors |= {f"model.{name}": tensor for name, tensor in checkpoint.model.state_dict().items()}
     path = path_in(Path(directory), checkpoint.config.model)
@@ -108,6 +110,7 @@ def load(directory: str | Path, model: str) -> Checkpoint:
     path = path_in(Path(directory), model)
     if not path.exists():
         raise StorageError(f"There is no trained {model} model in {directory}. Run cars-train --model {model} first.")
+    announce("Reading the checkpoint")
     is_current = checked_header(path)["version"] == str(VERSION)
     with _reporting_damage(path):
         tensors, header = read_tensors(path)
@@ -147,6 +150,7 @@ def load_log(path: Path) -> tuple[Log, FactsByItem]:
     """A checkpoint's events and items, whatever its model."""
     if not path.is_file():
         raise StorageError(f"There is no checkpoint at {path}.")
+    announce("Reading the checkpoint's events")
     checked_header(path)
     with _reporting_damage(path):
         tensors, _ = read_tensors(path)

@@ -13,6 +13,7 @@ from trainer import checkpoint
 from trainer.data.log import Log
 from trainer.data.matching import repeated_rows
 from trainer.phrases import counted
+from trainer.progress import announce
 from trainer.reading import join_logs
 
 FOLDER = "replaced"
@@ -62,6 +63,7 @@ def _is_a_removal(old: Log, new: Log, absent: set[str], is_absent: NDArray[np.bo
 
 def rows_lacking(old: Log, new: Log) -> NDArray[np.bool_]:
     """The rows of the first log that the second lacks."""
+    announce("Comparing the events with the earlier ones")
 
     def rows(log: Log) -> pd.DataFrame:
         users, items = (np.array(ids, object) for ids in (log.users, log.items))

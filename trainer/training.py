@@ -15,6 +15,7 @@ from trainer.data.histories import Histories
 from trainer.data.log import Log
 from trainer.fitting.loop import Loop
 from trainer.fitting.snapshots import Snapshots
+from trainer.progress import announce
 from trainer.recipes import build_model
 from trainer.recipes.default.fit.stages import fit_default
 from trainer.recipes.paper import PaperModel, fit_paper
@@ -40,6 +41,7 @@ def train(
     """`resume` is a folder for snapshots. The same data and settings carry on from those that it holds."""
     if config.recipe == "paper" and log.scale is None:
         raise InputError(f"The paper recipe needs ratings, and {log.source} is a usage log. Use the default recipe.")
+    announce("Preparing the histories")
     catalogue = catalogue or {}
     tags = known_tags(log.items, catalogue)
     device = "cuda" if torch.cuda.is_available() else "cpu"

@@ -7,6 +7,7 @@ import click
 from runtime.commands import clear_errors
 from trainer.commands.options import data_options
 from trainer.commands.shared import items_option
+from trainer.progress import reporting
 from trainer.reading.options import ReadOptions
 
 
@@ -40,7 +41,7 @@ def main(
     """
     if back and (logs or items or force):
         raise click.UsageError("--back trains nothing, so it takes no LOG, --items or --force.")
-    with clear_errors():
+    with clear_errors(), reporting():
         from exporter.retraining.job import retrain
         from exporter.retraining.versions import go_back
 

@@ -28,6 +28,7 @@ from trainer.data.catalogue import FactsByItem
 from trainer.data.log import Log
 from trainer.job import Data
 from trainer.phrases import counted
+from trainer.progress import announce
 from trainer.reading import ReadOptions, join_logs
 from trainer.safekeeping import rows_lacking
 
@@ -73,6 +74,7 @@ def retrain(
             say(f"Training without the latest {is_replayed.sum():,}, to compare the two models on them.")
             earlier = join_logs(log.take(~is_replayed), {}).log  # an item or label of theirs alone stays unknown
             trial = _built(staging / "trial", earlier, gathered, bundle, verbose)
+            announce("Replaying the latest events through both bundles")
             comparison = compare(bundle, trial, log, is_replayed, gathered.changes)
         say(_verdict(comparison))
         if comparison and comparison.is_worse and not force:
@@ -108,6 +110,7 @@ def _gather(
     trained, catalogue = checkpoints.load_log(path)
     if not profiles.path.exists():
         say(f"There are no profiles at {profiles.path}. If they are kept elsewhere, name them with --profiles.")
+    announce("Reading the profiles")
     stored = {user: profiles.read(user) for user in profiles.users()}
     erasures = Erasures(
         profiles, {user: {mark.id for mark in own.undone} for user, own in stored.items() if own.undone}

@@ -62,6 +62,7 @@ def test_from_a_log_and_item_files_to_a_list(items_encoding):
     assert "items.csv: 1 item, from 'sight', 'title'. Not used: 'price'." in said
     assert "The item file lacks 7 items of the log" in said
     assert "Next: cars-export --model aenn --dir app" in said
+    assert "Writing the checkpoint" in said
 
     Path("more.csv").write_text("sight,title\nlido,Piscine d'été\n", items_encoding)
     said = run(cars_export, f"--items more.csv --item sight --encoding {items_encoding} --quantize none --dir app")

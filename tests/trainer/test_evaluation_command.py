@@ -49,7 +49,7 @@ def test_the_table_and_the_json_hold_the_same_figures(cars_eval):
     printed, as_json = cars_eval(frame, *arguments), cars_eval(frame, *arguments, "--json")
     results = json.loads(as_json.stdout)["results"]
     assert [results[name]["folds"] for name in ("repeat", "discover", "new-users-0")] == [2, 5, 6]
-    assert "960 rows, 40 users, 40 items" in as_json.stderr
+    assert all(text in as_json.stderr for text in ("960 rows, 40 users, 40 items", "Fold 1 of"))
     for task in results.values():
         for metrics in task["metrics"].values():
             assert "{mean:.3f} ±{standard_error:.3f}".format(**metrics["MAP@10"]) in printed.stdout

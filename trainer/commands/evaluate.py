@@ -11,6 +11,7 @@ from trainer.commands.options import data_options
 from trainer.commands.shared import items_option, model_option, recipe_option, seed_option
 from trainer.evaluation import evaluate
 from trainer.evaluation.settings import DEFAULT_FOLDS, DEFAULT_K, PROTOCOLS
+from trainer.progress import reporting
 from trainer.reading.options import ReadOptions
 
 
@@ -65,7 +66,7 @@ def main(
 
     DATA is a file or the name of a public data set. Without it, the built-in synthetic sample is used.
     """
-    with clear_errors():
+    with clear_errors(), reporting():
         if report:
             _check_report_path(report)
         evaluation = evaluate(

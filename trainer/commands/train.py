@@ -7,6 +7,7 @@ import click
 from runtime.commands import clear_errors
 from trainer.commands.options import data_options
 from trainer.commands.shared import dir_option, items_option, model_option, recipe_option, seed_option
+from trainer.progress import reporting
 from trainer.reading.options import ReadOptions
 
 
@@ -27,7 +28,7 @@ def main(
     A LOG may also be a device's export, a phone's history, a checkpoint or a public data set's name. Without one it
     trains on the built-in synthetic sample. An interrupted run resumes when it is repeated.
     """
-    with clear_errors():
+    with clear_errors(), reporting():
         from trainer.job import train
 
         folder = train(

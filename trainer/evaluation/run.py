@@ -18,13 +18,20 @@ from trainer.evaluation.queries import ask, spread_over_users
 from trainer.evaluation.replay import Replay
 from trainer.evaluation.replay_tally import WITHHELD_PASSES, ReplayTally
 from trainer.evaluation.results import MODEL, MOST_POPULAR, NO_CONTEXT, OWN_HISTORY
-from trainer.evaluation.settings import RANDOM_ROW_PROTOCOLS, REPLAYED_PROTOCOLS, TIMED_PROTOCOLS, Settings
+from trainer.evaluation.settings import (
+    RANDOM_ROW_PROTOCOLS,
+    REPLAYED_PROTOCOLS,
+    ROWS_OVER_FOLDS,
+    TIMED_PROTOCOLS,
+    Settings,
+)
 from trainer.evaluation.splits import Division, Mask, Split, Task, divide, group_numbers
 from trainer.evaluation.systems import Crowd, MostPopular, OwnHistory, System, Trained
 from trainer.evaluation.tally import Tally
 from trainer.evaluation.verdict import verdict
 from trainer.phrases import counted, quoted
 from trainer.privacy import why_personal
+from trainer.progress import announce, print_step, reporting
 from trainer.reading import Reading
 from trainer.training import train
 
@@ -42,8 +49,13 @@ def run(reading: Reading, config: Config, settings: Settings, progress: bool) ->
     splits = (split for same_fold in rounds for split in same_fold if split)
     total = sum(min(division.folds, settings.max_folds or 0) for division in divisions.values())
     examiner = Examiner(log, situation, reading.catalogue, config, settings)
-    for split in tqdm(splits, "Evaluating", total, leave=False, unit="fold", disable=None if progress else True):
-        examiner.examine(split)
+    with tqdm(splits, "Evaluating", total, leave=False, unit="fold", disable=None if progress else True) as bar:
+        for number, split in enumerate(bar, 1):
+            if progress and bar.disable:  # a log file gets lines, and not every redrawing of a bar
+                print_step(f"Fold {number} of {total}: {split.tasks[0].description}")
+            is_long = progress and len(log) >= ROWS_OVER_FOLDS
+            with reporting(bar.set_postfix_str if not bar.disable else print_step if is_long else None):
+                examiner.examine(split)
 
     tallies = examiner.replay_tallies | examiner.tallies
     results = {name: tally.result() for name, tally in tallies.items() if tally.folds}
@@ -151,6 +163,7 @@ class Examiner:
         has_context = bool(self.log.conditions.any())
         checkpoints = _train_models(replay.training_part, self.config, self.catalogue, has_context=has_context)
         self.trainings += len(checkpoints)
+        announce("Replaying the held-out events")
         tally.add(replay, checkpoints, self.cap, np.random.default_rng([self.config.seed, tally.folds]))
 
     def _score(self, split: Split, task: Task, known: Mask, tally: Tally) -> None:
@@ -167,6 +180,7 @@ class Examiner:
         # These protocols list only trained items, so events on the others are left out.
         asked = np.isin(log.user, np.append(queries.user, log.user[rated]))
         systems = self._fit(split.train).systems(log.take(task.history & asked & known[log.item]))
+        announce("Scoring the held-out events")
         with_all = tally.add_rankings(systems, queries, int(known.sum()))
         if len(rated):
             tally.add_ratings(systems, log.take(rated))

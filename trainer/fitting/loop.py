@@ -14,6 +14,7 @@ from tqdm import tqdm
 from runtime.errors import CarsError
 from trainer.fitting.optimiser import LazyAdam
 from trainer.fitting.snapshots import Snapshots
+from trainer.progress import announce, print_step
 
 SAVE_EVERY_S = 30.0
 
@@ -67,8 +68,8 @@ class Loop:
         last_step, check_every = schedule.stop_after or schedule.steps, max(schedule.steps // schedule.checks, 1)
         name = f"{schedule.name} (resumed)" if at.step else schedule.name
         hidden = not (self._progress and sys.stderr.isatty())
-        if self._progress and hidden:  # a log file gets a line per stage, not every redrawing of a bar
-            print(f"Training: {name}", file=sys.stderr, flush=True)
+        if hidden:  # a log file gets a line per stage, not every redrawing of a bar
+            (print_step if self._progress else announce)(f"Training: {name}")
         with tqdm(total=last_step, initial=at.step, desc=name, unit="step", disable=hidden) as bar:
             while not at.done:
                 self.step = at.step = at.step + 1

@@ -11,6 +11,7 @@ from typing import IO, Literal
 from runtime.errors import InputError
 from runtime.limits import MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, UNPACKED_FREELY_BYTES
 from trainer.phrases import listed, quoted
+from trainer.progress import announce
 from trainer.reading.names import Schema
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -20,6 +21,7 @@ DELIMITED = (".csv", ".tsv", ".txt", ".dat", ".data", ".inter", ".item")
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # people rename a workbook to .csv
 USUAL_RATIO = 20  # of a packed log's size, unpacked to packed
 BLOCK_BYTES = 2**20
+ANNOUNCED_BYTES = 10**7  # less is read in a second or two
 
 
 def read_file(path: Path, schema: Schema) -> tuple[str, bytes, str]:
@@ -43,6 +45,8 @@ def read_file(path: Path, schema: Schema) -> tuple[str, bytes, str]:
         raise
     except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError) as error:
         raise InputError(f"{file.name} cannot be unpacked ({error}).") from None
+    if len(content) >= ANNOUNCED_BYTES:
+        announce(f"Reading {name}, {len(content) / 1e6:,.0f} MB")
     return name, content, inner
 
 

@@ -16,6 +16,7 @@ from trainer.contract import State
 from trainer.data.histories import Histories
 from trainer.data.sampling import Rows, hold_out
 from trainer.fitting.loop import Loop
+from trainer.progress import announce
 from trainer.recipes.default.fit.context_lift import context_lift
 from trainer.recipes.default.fit.discovery import Discovery
 from trainer.recipes.default.fit.network import NetworkFit
@@ -93,6 +94,7 @@ def _own_weights(model: DefaultModel) -> State:
 
 
 def _closed_form(discovery: Discovery) -> ClosedForm:
+    announce("Solving the closed-form item vectors")
     return ClosedForm(spectral_vectors(discovery), *context_lift(discovery))
 
 
@@ -115,6 +117,7 @@ def _search(fit: NetworkFit, start: State, held_out: Rows) -> Candidate:
     for penalty_scale in PENALTY_SCALES if worth_searching else PENALTY_SCALES[:1]:
         model.load_state_dict(start, strict=False)
         share = fit.run(penalty_scale, held_out)
+        announce("Trying settings on the validation split")
         quality.cache_clear()
         scales = best_of((1, 1), [(other, 1) for other in OTHER_BLOCK_SCALES])
         scales = best_of(scales, [(scales[0], other) for other in OTHER_BLOCK_SCALES])

@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from trainer.data.sampling import Rows, Sampler
 from trainer.fitting.loop import Loop, Schedule
+from trainer.progress import announce
 from trainer.recipes.default.fit.discovery import MASKED
 from trainer.recipes.default.fit.episodes import RIVALS, Episode, Episodes
 from trainer.recipes.default.fit.moments import Moments
@@ -36,6 +37,7 @@ def fit_rescorer(episodes: Episodes, events: Rows, loop: Loop) -> None:
     weights = np.bincount(log.user[events])[log.user[events]] ** (0.0 if is_timed else -USER_DAMPING)
     events = events[Sampler(weights, rng).draw(band * BATCH * BANDS)]
 
+    announce("Replaying events for the final score")
     moments = Moments(histories, float(rescorer.longest_pause_s))
     lengths = moments.lengths(events)
     by_length = np.argsort(lengths, kind="stable").reshape(-1, BATCH)  # so that little is padding

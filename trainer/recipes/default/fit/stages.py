@@ -12,6 +12,7 @@ from runtime.context.clock import DAY_S
 from trainer.contract import ItemTables
 from trainer.data.histories import Histories
 from trainer.fitting.loop import Loop
+from trainer.progress import announce
 from trainer.recipes.default.fit.episodes import Episodes
 from trainer.recipes.default.fit.first_score import FirstScore
 from trainer.recipes.default.fit.followers import count_followers
@@ -75,6 +76,7 @@ def _longest_pause_s(histories: Histories) -> float:
 
 
 def _count_followers(model: DefaultModel, histories: Histories) -> None:
+    announce("Counting which items follow which")
     model.follower_rows[:], model.follower_strengths[:] = count_followers(histories, model.follower_rows.shape[1])
 
 
