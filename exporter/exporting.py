@@ -3,7 +3,6 @@
 import json
 import shutil
 from contextlib import suppress
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -26,7 +25,6 @@ from runtime.bundle.paths import CURRENT, find_bundle, users_path
 from runtime.errors import CarsError, InputError, StorageError
 from runtime.files import replacing
 from runtime.limits import STATE_EVENTS
-from runtime.personal.events import Scale
 from runtime.personal.users_writer import write_users_file
 from runtime.text import printable
 from trainer import checkpoint as checkpoints
@@ -115,7 +113,7 @@ def _describe(checkpoint: Checkpoint, scorer: Scorer, precision: str) -> dict[st
         },
         "personal": why_personal(log),
         "items": len(scorer.items),
-        "scale": log.scale and asdict(log.scale),
+        "scale": log.scale._asdict() if log.scale else None,
         "context": log.context,
         "memory": checkpoint.model.has_memory,
         "longest_pause_s": checkpoint.model.longest_pause_s,
@@ -189,7 +187,7 @@ def write_users(path: Path, log: Log, stamp: str, rows: NDArray[np.float32] | No
         items=log.items,
         context=log.context,
         rows=rows,
-        scale=Scale.of(asdict(log.scale) if log.scale else None),
+        scale=log.event_scale,
         feedback=log.feedback,
         **{name: getattr(log, name) for name in EVENT_FIELDS},
     )

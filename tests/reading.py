@@ -9,7 +9,7 @@ from trainer.reading import ReadOptions, read_log
 from trainer.reading.cells.column import Column
 from trainer.reading.context.build import build_conditions
 from trainer.reading.context.clock import choose_time, read_clock
-from trainer.reading.context.uses import ColumnUses
+from trainer.reading.context.design import ContextDesign
 
 CLEAN = """\
 user,item,rating,weather,company
@@ -57,6 +57,6 @@ def conditions_of(frame, rules=None, user=None, decimal=".", day_first=None):
     free = [column for name, column in columns.items() if name not in rules.columns]
     time = columns.get("time") if rules.reads_the_clock else choose_time(free, rules.zone)
     clock = time and read_clock(time, rules.zone, None, None)
-    uses = ColumnUses([column for column in columns.values() if column is not time], clock, rules)
+    design = ContextDesign([column for column in columns.values() if column is not time], clock, rules)
     user = np.asarray(np.zeros(len(frame)) if user is None else user, np.int32)
-    return *build_conditions(uses, user), uses.notes
+    return *build_conditions(design, user), design.notes

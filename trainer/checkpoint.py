@@ -14,11 +14,11 @@ import torch
 from safetensors import SafetensorError
 
 from runtime.errors import StorageError
-from runtime.personal.events import as_record, events_in
+from runtime.personal.events import Scale, as_record, events_in
 from trainer.config import Config
 from trainer.contract import Model, Shape
 from trainer.data.catalogue import FactsByItem, ItemFacts, tag_numbers
-from trainer.data.log import EVENT_FIELDS, Log, Scale
+from trainer.data.log import EVENT_FIELDS, Log
 from trainer.data.version_1 import version_1_log
 from trainer.directory import claimed
 from trainer.progress import announce
@@ -42,9 +42,8 @@ class Checkpoint:
     def item_tags(self, items: list[str], catalogue: FactsByItem) -> list[list[int]]:
         """A trained item keeps the tags that it was trained with; `catalogue` speaks for the others."""
         trained = len(self.log.items)
-        return tag_numbers(items[:trained], self.catalogue, self.tags) + tag_numbers(
-            items[trained:], catalogue, self.tags
-        )
+        as_trained = tag_numbers(items[:trained], self.catalogue, self.tags)
+        return as_trained + tag_numbers(items[trained:], catalogue, self.tags)
 
 
 def path_in(directory: Path, model: str) -> Path:
@@ -55,7 +54,7 @@ def pack(log: Log, config: Config, catalogue: FactsByItem, tags: list[str]) -> d
     """Everything that training starts from."""
     description = {
         "config": asdict(config),
-        "scale": log.scale and asdict(log.scale),
+        "scale": log.scale._asdict() if log.scale else None,
         "log": {name: getattr(log, name) for name in ("users", "items", "context", "source", "synthetic")},
         "feedback": log.feedback,
         "catalogue": catalogue,

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from trainer.data.log import Log, Scale
+from runtime.personal.events import Scale
+from trainer.data.log import Log
 
 State = dict[str, Tensor]
 

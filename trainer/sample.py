@@ -94,10 +94,8 @@ def _visits(taste: NDArray[np.float64], drifts_after: int, rng: np.random.Genera
         if rng.random() < _HABIT_SHARE:
             hour, planned = usual_hour + rng.uniform(-0.4, 0.4), usual_places[visits >= drifts_after]
         else:
-            hour, planned = (
-                rng.uniform(*_HOURS[_draw(rng, morning=0.2, afternoon=0.37, evening=0.28, night=0.15)]),
-                None,
-            )
+            part = _draw(rng, morning=0.2, afternoon=0.37, evening=0.28, night=0.15)
+            hour, planned = rng.uniform(*_HOURS[part]), None
         while hour < 24:
             conditions, readings = _situation(day, hour, own_places, rng)
             fit = np.sum([_SUITS[name] for name in conditions if name in _SUITS], axis=0)

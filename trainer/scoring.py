@@ -45,7 +45,7 @@ class Scorer:
 
     def fold(self, users: Rows, spans: Spans | None = None) -> tuple[History, State]:
         """Of each user's latest events, unless `spans` names others."""
-        history = self.histories.history(spans or self.histories.latest(users), as_told=True)
+        history = self.histories.history(spans or self.histories.latest(users), as_feedback=True)
         rows = torch.zeros(len(users), 0) if self.user_rows is None else self.user_rows[torch.from_numpy(users)]
         return history, self.model.fold(history, self.tables, rows)
 

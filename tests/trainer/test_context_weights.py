@@ -5,8 +5,8 @@ import math
 import pytest
 import torch
 
+from runtime.personal.events import Scale
 from trainer.contract import History, Shape
-from trainer.data.log import Scale
 from trainer.models.context_weights import TOP_DIMENSIONS, ContextWeights
 
 ONE_TO_FIVE = Scale(1, 5, 4)

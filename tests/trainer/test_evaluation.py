@@ -7,7 +7,7 @@ import pytest
 from runtime.errors import InputError
 from tests.evaluation import planted_log, use_counting_model
 from trainer.evaluation import evaluate
-from trainer.evaluation.settings import Settings
+from trainer.evaluation.settings import EvaluationSettings
 from trainer.evaluation.splits import divide, group_numbers
 from trainer.reading import read_log
 
@@ -25,7 +25,7 @@ def with_times(frame):
 def splits_of(protocol, frame):
     log = read_log(frame).log
     situation = group_numbers(log.user, *log.conditions.T)
-    return log, list(divide(protocol, log, situation, Settings(), None, seed=0).splits)
+    return log, list(divide(protocol, log, situation, EvaluationSettings(), None, seed=0).splits)
 
 
 def test_a_real_model_finds_the_planted_context():
@@ -143,7 +143,9 @@ def test_caps_are_kept_and_announced(trained_on):
 
 
 def test_default_caps_follow_the_size_of_the_log():
-    small, large = (Settings().sized_for(rows, items, "default") for rows, items in ((5_000, 80), (10**7, 10**6)))
+    small, large = (
+        EvaluationSettings().sized_for(rows, items, "default") for rows, items in ((5_000, 80), (10**7, 10**6))
+    )
     assert (small.max_folds, small.max_queries, large.max_folds, large.max_queries) == (20, 20_000, 1, 1_000)
 
 

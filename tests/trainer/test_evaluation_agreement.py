@@ -2,7 +2,7 @@
 
 import os
 import runpy
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -47,7 +47,7 @@ def as_histories(log, rows):
             "item": log.items[log.item[row]],
             "labels": dict(labels[condition] for condition in log.conditions[row] if condition),
             "rating": float(log.rating[row]),
-            "scale": asdict(log.scale),
+            "scale": log.scale._asdict(),
         }
         histories.setdefault(log.users[log.user[row]], []).append(event)
     return histories

@@ -14,7 +14,7 @@ from tests.evaluation import use_counting_model
 from trainer.evaluation import evaluate
 from trainer.evaluation.metrics import NO_ITEM, Sample, coverage, estimate, ranking_metrics, rating_metrics
 from trainer.evaluation.queries import Queries, spread_over_users
-from trainer.evaluation.systems import Crowd, MostPopular, OwnHistory
+from trainer.evaluation.systems import MostPopular, OwnHistory, TrainingCounts
 from trainer.evaluation.verdict import compare, compare_dimensions
 from trainer.reading import ReadOptions, read_log
 
@@ -97,7 +97,7 @@ def baseline_lists(rows, system, excluded=""):
     log = read_log(pd.DataFrame([row.split(" ") for row in rows], columns=["user", "item", "rating"])).log
     out = np.array([log.items.index(item) for item in excluded], int)
     query = Queries(np.array([log.users.index("ann")]), log.conditions[:1], None, [out])
-    return "".join(log.items[row] for row in system(Crowd(log), log).lists(query, 5)[0] if row != NO_ITEM)
+    return "".join(log.items[row] for row in system(TrainingCounts(log), log).lists(query, 5)[0] if row != NO_ITEM)
 
 
 CROWD = ["bo a 5", "cy a 5", "di a 5", "ed a 5", "bo b 5", "cy b 5", "di b 5", "bo d 1"]
@@ -124,7 +124,7 @@ def test_baselines_put_met_items_last_where_nobody_returns():
 def test_baseline_ratings():
     frame = pd.DataFrame({"user": ["ann", "ann", "bo", "bo"], "item": ["a", "a", "b", "a"], "rating": [5, 4, 1, 2]})
     log = read_log(frame).log
-    crowd = Crowd(log)
+    crowd = TrainingCounts(log)
     a, b = 3 + 2 / (3 + 3), 3 - 2 / (1 + 3)
     assert MostPopular(crowd, log).ratings(log) == pytest.approx([a, a, b, a])
     assert OwnHistory(crowd, log.take(slice(3))).ratings(log) == pytest.approx([4.5, 4.5, 1, a + (1 - b) / (1 + 3)])

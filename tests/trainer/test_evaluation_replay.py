@@ -6,10 +6,10 @@ import pytest
 
 from tests.evaluation import timed_log, use_counting_model
 from trainer.evaluation import evaluate
-from trainer.evaluation.counting_rules import Rule, Weighting, rule_ranks, tuned_rules
+from trainer.evaluation.counting_rules import CountingRule, Weighting, rule_ranks, tuned_rules
 from trainer.evaluation.metrics import next_event_metrics
 from trainer.evaluation.replay import Replay
-from trainer.evaluation.settings import Settings
+from trainer.evaluation.settings import EvaluationSettings
 from trainer.evaluation.splits import divide
 from trainer.reading import read_log
 
@@ -23,7 +23,7 @@ def trained_on(monkeypatch):
 
 def first_replay(frame, protocol="live", cells=None):
     log = read_log(frame).log
-    settings = Settings(fold_columns={"install": "part"})
+    settings = EvaluationSettings(fold_columns={"install": "part"})
     return Replay(log, next(divide(protocol, log, log.user, settings, cells, seed=0).splits))
 
 
@@ -71,7 +71,9 @@ def test_counting_rules_against_ranks_worked_on_paper(weighting, left_out, ranks
     rows += [("ann", item, f"2024-03-{moment}") for item, moment in zip("cxxcax", moments, strict=True)]
     frame = pd.DataFrame(rows, columns=["user", "item", "time"])
     replay = first_replay(frame, "install", np.where(frame.user == "ann", "test", ""))
-    assert rule_ranks(replay, [Rule(weighting, left_out)], replay.queries, replay.trained, 10)[0].tolist() == ranks
+    assert (
+        rule_ranks(replay, [CountingRule(weighting, left_out)], replay.queries, replay.trained, 10)[0].tolist() == ranks
+    )
 
 
 def test_baselines_are_tuned_on_the_training_part_alone():

@@ -10,12 +10,12 @@ import pytest
 
 from runtime.context import ContextReader
 from runtime.errors import InputError
+from runtime.personal.events import Scale
 from runtime.text import printable
 from tests.reading import CLEAN_ROWS, read_text, rows_of, saved
 from tests.trainer.test_reading_formats import GRID, workbook
 from trainer.conditions.presets import WMO
 from trainer.data.catalogue import ItemFacts
-from trainer.data.log import Scale
 from trainer.reading import ReadOptions, read_catalogue, read_log
 
 CLOCK = ["part_of_day", "weekday"]

@@ -9,9 +9,9 @@ from click.testing import CliRunner
 
 from runtime.context import ContextReader
 from runtime.errors import InputError
+from runtime.personal.events import Scale
 from tests.reading import CLEAN, read_text, rows_of, saved
 from trainer.commands.options import data_options
-from trainer.data.log import Scale
 from trainer.reading import ReadOptions, read_log
 
 

@@ -8,16 +8,14 @@ import pytest
 
 from runtime.context import ContextReader
 from runtime.errors import InputError
-from runtime.personal import events
-from runtime.personal.events import SKIP, THUMBS, Event
+from runtime.personal.events import SKIP, THUMBS, Event, Scale
 from runtime.personal.events_json import event_as_json
 from runtime.personal.profiles_csv import write_csv
 from tests.reading import read_text, rows_of, saved
 from trainer.data.catalogue import ItemFacts
-from trainer.data.log import Scale
 from trainer.reading import ReadOptions, join_logs, read_log
 
-STARS, TEN = events.Scale(1, 5, 4), events.Scale(1, 10, 8)
+STARS, TEN = Scale(1, 5, 4), Scale(1, 10, 8)
 NOON_S = 1_749_211_200  # a Friday
 
 

@@ -5,6 +5,7 @@ from runtime.text import label_key
 
 LATITUDE = ("latitude", "lat", "latitud", "breite", "breitengrad")
 LONGITUDE = ("longitude", "lon", "lng", "long", "longitud", "länge", "längengrad")
+POSITION_COLUMNS = (POSITION, *LATITUDE, *LONGITUDE)
 
 _DETAILS = {
     "time": ("time", "timestamp"),
@@ -21,7 +22,3 @@ def detail_columns(source: str) -> dict[str, list[str]]:
     if key == POSITION:
         columns["accuracy_m"] += _DETAILS["accuracy_m"]
     return columns
-
-
-def position_columns() -> list[str]:
-    return [POSITION, *LATITUDE, *LONGITUDE]

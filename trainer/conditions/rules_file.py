@@ -12,7 +12,7 @@ from runtime.errors import InputError
 from runtime.limits import MAX_MANIFEST_BYTES
 from runtime.text import label_key
 from trainer.conditions.compiler import RuleSpec, compile_rule
-from trainer.conditions.names import detail_columns, position_columns
+from trainer.conditions.names import POSITION_COLUMNS, detail_columns
 
 
 class ColumnNames(frozenset[str]):
@@ -69,7 +69,7 @@ class Rules:
         names = {*self.dimensions, *self.labels_only, *sources}
         if any(rule["kind"] == "places" or rule.get("of") in ("month", "sun") for rule in self.dimensions.values()):
             sources.add(POSITION)
-            names.update(position_columns())
+            names.update(POSITION_COLUMNS)
         names.update(name for source in sources for names in detail_columns(source).values() for name in names)
         return ColumnNames(map(label_key, names))
 

@@ -1,13 +1,12 @@
 """A Log's rows as the events that a device works with."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from runtime.context.numbering import condition_labels
-from runtime.personal.events import LOG, Event, Scale
+from runtime.personal.events import LOG, Event
 from trainer.data.log import Log
 
 
@@ -26,7 +25,7 @@ def rows_by_user(log: Log, users: NDArray[np.integer]) -> Iterator[tuple[str, ND
 
 def events_of(log: Log, rows: NDArray[np.int64]) -> list[Event]:
     """Feedback comes as it was stored. Other rows have no ID or order yet."""
-    labels, scale = condition_labels(log.context), Scale.of(asdict(log.scale) if log.scale else None)
+    labels, scale = condition_labels(log.context), log.event_scale
 
     def event_of(row: int) -> Event:
         if place := log.event_id[row]:

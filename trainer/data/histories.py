@@ -36,7 +36,7 @@ class Histories:
 
     def __init__(self, log: Log, seed: int | np.random.Generator = 0, device: str = "cpu") -> None:
         self.device, self.rng = device, np.random.default_rng(seed)
-        self.log = log = log.take(np.lexsort((np.nan_to_num(log.time_s, nan=-np.inf), log.user)))
+        self.log = log = log.take(log.in_order_of_use())
         self.event_counts = np.bincount(log.user, minlength=len(log.users))
         self.event_start = np.append(0, np.cumsum(self.event_counts))
         pairs, self.event_pair, self.pair_events = np.unique(
@@ -86,10 +86,10 @@ class Histories:
         rows, _ = Spans.ending_at(ends, lengths)
         return Spans(rows[rows != np.repeat(events, lengths)], lengths - 1)
 
-    def history(self, spans: Spans, *, as_told: bool = False, chosen_in: Rows | None = None) -> History:
+    def history(self, spans: Spans, *, as_feedback: bool = False, chosen_in: Rows | None = None) -> History:
         """Padding comes first. `chosen_in` gives other rows to take the items and their ratings from.
 
-        Training sees no event `as_told`, or it would learn to undo the fixed demotion of a low rating.
+        Training sees no event `as_feedback`, or it would learn to undo the fixed demotion of a low rating.
         """
         log, (rows, lengths) = self.log, spans
         chosen_in = rows if chosen_in is None else chosen_in
@@ -109,8 +109,9 @@ class Histories:
             return block
 
         conditions = np.ascontiguousarray(padded(log.conditions[rows]).transpose(0, 2, 1))
-        told = (log.event_id[rows] != 0) * np.float32(as_told)
-        figures = (log.rating[chosen_in], np.maximum(log.uses[rows], 1), told, self.gaps_s[rows], self.week_slots[rows])
+        is_feedback = (log.event_id[rows] != 0) * np.float32(as_feedback)
+        uses = np.maximum(log.uses[rows], 1)
+        figures = (log.rating[chosen_in], uses, is_feedback, self.gaps_s[rows], self.week_slots[rows])
         return History(*self.tensors(items, padded(own_place[1][slot]), conditions, *map(padded, figures)))
 
     def request(self, conditions: NDArray[np.int32], pause_s: NDArray[Any], slots: Rows, longest_s: float) -> Request:

@@ -6,16 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from runtime.personal.events import Event
+from runtime.context.numbering import first_conditions
+from runtime.personal.events import THUMBS, Event, Scale
 
 EVENT_FIELDS = ("user", "item", "conditions", "rating", "uses", "time_s", "offset_s", "event_id")
-
-
-@dataclass(frozen=True)
-class Scale:
-    low: float
-    high: float
-    liked_from: float
 
 
 @dataclass(frozen=True)
@@ -54,6 +48,11 @@ class Log:
         return [len(dimension["labels"]) for dimension in self.context["dimensions"]]
 
     @property
+    def event_scale(self) -> Scale:
+        """The scale that the rows have as a device's events."""
+        return self.scale or THUMBS
+
+    @property
     def liked(self) -> NDArray[np.bool_]:
         """A row without a rating counts as liked: the user chose the item."""
         return ~(self.rating <= 0 if self.scale is None else self.rating < np.float32(self.scale.liked_from))
@@ -61,6 +60,19 @@ class Log:
     @property
     def is_timed(self) -> bool:
         return 2 * int(np.isnan(self.time_s).sum()) < len(self)
+
+    def label_numbers(self, dimension: int) -> NDArray[np.int32]:
+        """Each row's place among the labels of one dimension, or -1."""
+        return np.maximum(self.conditions[:, dimension] - first_conditions(self.context)[dimension], -1)
+
+    def items_in(self, rows: NDArray[Any] | slice = slice(None)) -> NDArray[np.bool_]:
+        return np.bincount(self.item[rows], minlength=len(self.items)) > 0
+
+    def in_order_of_use(self, rows: NDArray[np.integer] | None = None) -> NDArray[np.integer]:
+        """The rows by user and then time. Those without a time come first, and equal times keep their order."""
+        chosen = slice(None) if rows is None else rows
+        order = np.lexsort((np.nan_to_num(self.time_s[chosen], nan=-np.inf), self.user[chosen]))
+        return order if rows is None else rows[order]
 
     def take(self, rows: NDArray[Any] | slice) -> Self:
         """Keep some rows. Users, items and conditions keep their numbers, so some may have no events left."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trainer.config import Config
-from trainer.evaluation.settings import DEFAULT_FOLDS, DEFAULT_K, Settings
+from trainer.evaluation.settings import DEFAULT_FOLDS, DEFAULT_K, EvaluationSettings
 from trainer.reading.options import DEFAULTS, ReadOptions
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def evaluate(
     `progress` shows on standard error what was read and how far the work is.
     """
     config = Config(model=model, recipe=recipe, seed=seed)
-    settings = Settings(tuple(protocols), folds, dict(fold_columns or {}), k, max_folds, max_queries)
+    settings = EvaluationSettings(tuple(protocols), folds, dict(fold_columns or {}), k, max_folds, max_queries)
 
     # These need pandas and torch, which a command's --help must not wait for.
     from trainer.evaluation.run import run

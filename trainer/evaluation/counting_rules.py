@@ -39,7 +39,7 @@ class Weighting(NamedTuple):
     width_hours: float = inf  # an event this far from the present time of day counts 0.6
 
 
-class Rule(NamedTuple):
+class CountingRule(NamedTuple):
     weighting: Weighting
     left_out: str
 
@@ -58,22 +58,24 @@ WEIGHTINGS = {
 }
 
 
-def tuned_rules(replay: Replay, k: int, rng: np.random.Generator) -> dict[str, Rule]:
+def tuned_rules(replay: Replay, k: int, rng: np.random.Generator) -> dict[str, CountingRule]:
     """Each baseline's setting with the best MRR over the end of the training part."""
     log, trained = replay.log, np.flatnonzero(replay.trained)
     is_later = np.zeros(len(log), bool)
     is_later[trained] = latest_of_each_user(replay.training_part)
     events = rng.permutation(np.flatnonzero(is_later & log.liked))[:TUNING_EVENTS]
-    choices = {name: [Rule(each, out) for each in some for out in LEFT_OUT] for name, some in WEIGHTINGS.items()}
+    choices = {
+        name: [CountingRule(each, out) for each in some for out in LEFT_OUT] for name, some in WEIGHTINGS.items()
+    }
     rules = [rule for some in choices.values() for rule in some]
     merit = dict(zip(rules, (1 / rule_ranks(replay, rules, events, replay.trained & ~is_later, k)).sum(1), strict=True))
     return {name: max(some, key=merit.__getitem__) for name, some in choices.items()}
 
 
-def rule_ranks(replay: Replay, rules: Sequence[Rule], events: Rows, crowd: Mask, k: int) -> Values:
+def rule_ranks(replay: Replay, rules: Sequence[CountingRule], events: Rows, crowd: Mask, k: int) -> Values:
     """[rules, events] ranks, infinite past k. Popularity is counted over the rows of `crowd`."""
     log = replay.log
-    is_known = np.bincount(log.item[crowd], minlength=len(log.items)) > 0
+    is_known = log.items_in(crowd)
     likes = np.bincount(log.item[crowd & log.liked], minlength=len(log.items))
     popular_place = np.argsort(np.argsort(-likes - is_known, kind="stable"))
     ranks = np.full((len(rules), len(events)), inf)

@@ -15,7 +15,7 @@ NO_ITEM = -1  # pads a list when fewer than k items qualify
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Figure:
     mean: float
     standard_error: float | None  # None: there was only one user or day, or for coverage one fold
 
@@ -86,7 +86,7 @@ def effective_units(shares: Values) -> float:
     return float(1 / (shares @ shares))
 
 
-def estimate(samples: Sequence[Sample]) -> Estimate:
+def estimate(samples: Sequence[Sample]) -> Figure:
     """The mean over folds. One user's results are alike in every fold, so the error counts units, not queries.
 
     The error is the jackknife's: a heavy unit pulls the mean towards itself, and would otherwise hide its own noise.
@@ -96,6 +96,6 @@ def estimate(samples: Sequence[Sample]) -> Estimate:
     units, place = np.unique(np.concatenate([sample.unit for sample in samples]), return_inverse=True)
     mean = float(weight @ value)
     if len(units) < 2:
-        return Estimate(mean, None)
+        return Figure(mean, None)
     shifts = np.bincount(place, weight * (value - mean)) / (1 - np.bincount(place, weight))
-    return Estimate(mean, float(np.sqrt(shifts @ shifts * (len(units) - 1) / len(units))))
+    return Figure(mean, float(np.sqrt(shifts @ shifts * (len(units) - 1) / len(units))))

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runtime.limits import STATE_EVENTS
-from runtime.personal.events import FEEDBACK, LOG, THUMBS, Event, Scale
+from runtime.personal.events import FEEDBACK, LOG, Event
 from runtime.serving.refusals import Refusals, label_keys
 from trainer.data.histories import BATCH_CELLS, Histories, Spans
 from trainer.data.log import Log
 from trainer.data.sampling import Rows
-from trainer.evaluation.splits import Mask, Split, in_order_of_use
+from trainer.evaluation.splits import Mask, Split
 
 
 class Batch(NamedTuple):
@@ -28,9 +28,9 @@ class Replay:
     """`log` is sorted by user and time. Its first `trained_items` items are those that training sees."""
 
     def __init__(self, log: Log, split: Split) -> None:
-        order = in_order_of_use(log)
+        order = log.in_order_of_use()
         self.trained, tested = split.train[order], split.tasks[0].test[order]
-        is_known = np.bincount(log.item[split.train], minlength=len(log.items)) > 0
+        is_known = log.items_in(split.train)
         by_number = np.argsort(~is_known, kind="stable")
         self.trained_items = int(is_known.sum())
         self.log = log = replace(
@@ -60,7 +60,7 @@ class Replay:
 def _standing_dislikes(histories: Histories, events: Rows) -> dict[int, list[int]]:
     """Event -> the items that the user's earlier feedback rules out there, by the runtime's own rule."""
     log = histories.log
-    scale = Scale(log.scale.low, log.scale.high, log.scale.liked_from) if log.scale else THUMBS
+    scale = log.event_scale
     is_dislike: Mask = (log.event_id != 0) & (log.rating <= scale.low)
     on_disliked_items = np.flatnonzero(np.isin(histories.event_pair, histories.event_pair[is_dislike]))
     rows = np.union1d(on_disliked_items, events[np.isin(log.user[events], log.user[is_dislike])])

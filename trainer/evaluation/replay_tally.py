@@ -44,9 +44,8 @@ class ReplayTally:
             blind = ReplayedModel(checkpoints[NO_CONTEXT], replay)
             self.ranks[NO_CONTEXT].append(blind.ranks(events, log.conditions[None, events], self.k)[0])
         rules = tuned_rules(replay, self.k, rng)
-        for name, ranks in zip(
-            rules, rule_ranks(replay, [*rules.values()], events, replay.trained, self.k), strict=True
-        ):
+        ranks_by_rule = rule_ranks(replay, list(rules.values()), events, replay.trained, self.k)
+        for name, ranks in zip(rules, ranks_by_rule, strict=True):
             self.ranks[name].append(ranks)
             self.settings[name].append(str(rules[name]))
 

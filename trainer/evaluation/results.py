@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from trainer.evaluation.metrics import Estimate
+from trainer.evaluation.metrics import Figure
 
 MODEL, NO_CONTEXT, OWN_HISTORY, MOST_POPULAR = "model", "no-context", "own-history", "most-popular"
 MOST_RECENT, FRECENCY, SAME_HOUR = "most-recent", "frecency", "same-hour"
@@ -12,8 +12,8 @@ Outcome = Literal["better", "worse", "unclear"]
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """A difference in the headline metric on the same queries."""
+class Lead:
+    """How far the model is ahead in the headline metric, on the same queries."""
 
     difference: float
     standard_error: float | None
@@ -33,9 +33,9 @@ class TaskResult:
     queries_available: int
     ratings: int
     ratings_available: int
-    metrics: dict[str, dict[str, Estimate]]  # by system, then metric
-    model_against: dict[str, Comparison]  # by system
-    dimensions: dict[str, Comparison]  # the model with each dimension against without it, largest first
+    metrics: dict[str, dict[str, Figure]]  # by system, then metric
+    model_against: dict[str, Lead]  # by system
+    dimensions: dict[str, Lead]  # the model with each dimension against without it, largest first
     baseline_settings: dict[str, list[str]]  # by system, then fold
 
     @property

@@ -23,10 +23,10 @@ from trainer.evaluation.settings import (
     REPLAYED_PROTOCOLS,
     ROWS_OVER_FOLDS,
     TIMED_PROTOCOLS,
-    Settings,
+    EvaluationSettings,
 )
-from trainer.evaluation.splits import Division, Mask, Split, Task, divide, group_numbers
-from trainer.evaluation.systems import Crowd, MostPopular, OwnHistory, System, Trained
+from trainer.evaluation.splits import Mask, ProtocolSplits, Split, Task, divide, group_numbers
+from trainer.evaluation.systems import MostPopular, OwnHistory, System, TrainedModel, TrainingCounts
 from trainer.evaluation.tally import Tally
 from trainer.evaluation.verdict import verdict
 from trainer.phrases import counted, quoted
@@ -36,28 +36,28 @@ from trainer.reading import Reading
 from trainer.training import train
 
 
-def run(reading: Reading, config: Config, settings: Settings, progress: bool) -> Evaluation:
+def run(reading: Reading, config: Config, settings: EvaluationSettings, progress: bool) -> Evaluation:
     log = reading.log
     settings = settings.sized_for(len(log), len(log.items), config.recipe)
     situation = group_numbers(log.user, *log.conditions.T)
-    divisions, notes = _plan(reading, situation, settings, config.seed)
+    by_protocol, notes = _plan(reading, situation, settings, config.seed)
     if progress:
         print(reading.summary, *notes, sep="\n", end="\n\n", file=sys.stderr)
 
     # Fold by fold across the protocols, so that two which train on the same rows follow each other.
-    rounds = zip_longest(*(islice(division.splits, settings.max_folds) for division in divisions.values()))
+    rounds = zip_longest(*(islice(each.splits, settings.max_folds) for each in by_protocol.values()))
     splits = (split for same_fold in rounds for split in same_fold if split)
-    total = sum(min(division.folds, settings.max_folds or 0) for division in divisions.values())
-    examiner = Examiner(log, situation, reading.catalogue, config, settings)
+    total = sum(min(each.folds, settings.max_folds or 0) for each in by_protocol.values())
+    scorer = SplitScorer(log, situation, reading.catalogue, config, settings)
     with tqdm(splits, "Evaluating", total, leave=False, unit="fold", disable=None if progress else True) as bar:
         for number, split in enumerate(bar, 1):
             if progress and bar.disable:  # a log file gets lines, and not every redrawing of a bar
                 print_step(f"Fold {number} of {total}: {split.tasks[0].description}")
             is_long = progress and len(log) >= ROWS_OVER_FOLDS
             with reporting(bar.set_postfix_str if not bar.disable else print_step if is_long else None):
-                examiner.examine(split)
+                scorer.score(split)
 
-    tallies = examiner.replay_tallies | examiner.tallies
+    tallies = scorer.replay_tallies | scorer.tallies
     results = {name: tally.result() for name, tally in tallies.items() if tally.folds}
     if not results:
         raise InputError(
@@ -78,7 +78,7 @@ def run(reading: Reading, config: Config, settings: Settings, progress: bool) ->
         recipe=config.recipe,
         seed=config.seed,
         k=settings.k,
-        trainings=examiner.trainings,
+        trainings=scorer.trainings,
         verdict=verdict(results),
         results=results,
         notes=notes,
@@ -86,8 +86,10 @@ def run(reading: Reading, config: Config, settings: Settings, progress: bool) ->
     )
 
 
-def _plan(reading: Reading, situation: Rows, settings: Settings, seed: int) -> tuple[dict[str, Division], list[str]]:
-    log, divisions, notes = reading.log, {}, []
+def _plan(
+    reading: Reading, situation: Rows, settings: EvaluationSettings, seed: int
+) -> tuple[dict[str, ProtocolSplits], list[str]]:
+    log, by_protocol, notes = reading.log, {}, []
     untimed = int(np.isnan(log.time_s).sum())
     for protocol in settings.protocols_for(is_timed=log.is_timed, has_ratings=log.scale is not None):
         if protocol in TIMED_PROTOCOLS and untimed == len(log):
@@ -102,13 +104,13 @@ def _plan(reading: Reading, situation: Rows, settings: Settings, seed: int) -> t
         cells = reading.kept[settings.fold_columns[protocol]] if protocol in settings.fold_columns else None
         if cells is not None and (blank := int((cells == "").sum())):
             notes.append(f"{protocol} always trains on {counted(blank, 'row')} without a fold.")
-        divisions[protocol] = divide(protocol, log, situation, settings, cells, seed)
-    if settings.max_folds and any(division.folds > settings.max_folds for division in divisions.values()):
+        by_protocol[protocol] = divide(protocol, log, situation, settings, cells, seed)
+    if settings.max_folds and any(each.folds > settings.max_folds for each in by_protocol.values()):
         notes.append(f"Only {counted(settings.max_folds, 'fold')} of each protocol ran. --max-folds raises that.")
     for name in log.dimensions:
         if re.search(r"(^|[\W_])fold($|[\W_])", name, re.IGNORECASE):
             notes.append(f"{quoted(name)} counts as context. If it holds folds, pass it to --fold-column or --ignore.")
-    return divisions, notes
+    return by_protocol, notes
 
 
 def _train_models(part: Log, config: Config, catalogue: FactsByItem, *, has_context: bool) -> dict[str, Checkpoint]:
@@ -116,34 +118,36 @@ def _train_models(part: Log, config: Config, catalogue: FactsByItem, *, has_cont
     return {name: train(each, config, catalogue) for name, each in parts.items()}
 
 
-class Fitted:
+class FittedSystems:
     """Everything learned from one training part."""
 
     def __init__(self, log: Log, rows: Mask, catalogue: FactsByItem, config: Config) -> None:
         part = log.take(rows)
-        self.rows, self.crowd = rows, Crowd(part)
+        self.rows, self.crowd = rows, TrainingCounts(part)
         self.checkpoints = _train_models(part, config, catalogue, has_context=bool(log.conditions.any()))
 
     def systems(self, history: Log) -> dict[str, System]:
-        models = {name: Trained(trained, history, self.crowd.known) for name, trained in self.checkpoints.items()}
+        models = {name: TrainedModel(trained, history, self.crowd.known) for name, trained in self.checkpoints.items()}
         return {**models, OWN_HISTORY: OwnHistory(self.crowd, history), MOST_POPULAR: MostPopular(self.crowd, history)}
 
 
-class Examiner:
+class SplitScorer:
     """Trains only when a task has a query to ask, and holds one training at a time."""
 
-    def __init__(self, log: Log, situation: Rows, catalogue: FactsByItem, config: Config, settings: Settings) -> None:
+    def __init__(
+        self, log: Log, situation: Rows, catalogue: FactsByItem, config: Config, settings: EvaluationSettings
+    ) -> None:
         assert settings.max_queries
         self.log, self.situation, self.catalogue, self.config = log, situation, catalogue, config
         self.k, self.cap = settings.k, settings.max_queries
         self.tallies: dict[str, Tally] = {}
         self.replay_tallies: dict[str, ReplayTally] = {}
         self.trainings = 0
-        self._fitted: Fitted | None = None
+        self._fitted: FittedSystems | None = None
 
-    def examine(self, split: Split) -> None:
+    def score(self, split: Split) -> None:
         log = self.log
-        known = np.bincount(log.item[split.train], minlength=len(log.items)) > 0
+        known = log.items_in(split.train)
         teaching = log.liked if log.scale is None else ~np.isnan(log.rating)
         can_train = (teaching & split.train).any()
         for task in split.tasks:
@@ -154,7 +158,7 @@ class Examiner:
             else:
                 tally = self.tallies.setdefault(task.name, Tally(task.description, self.k))
                 if can_train:
-                    self._score(split, task, known, tally)
+                    self._query(split, task, known, tally)
 
     def _replay(self, replay: Replay, tally: ReplayTally) -> None:
         if not len(replay.queries):
@@ -166,7 +170,7 @@ class Examiner:
         announce("Replaying the held-out events")
         tally.add(replay, checkpoints, self.cap, np.random.default_rng([self.config.seed, tally.folds]))
 
-    def _score(self, split: Split, task: Task, known: Mask, tally: Tally) -> None:
+    def _query(self, split: Split, task: Task, known: Mask, tally: Tally) -> None:
         log, rng = self.log, np.random.default_rng([self.config.seed, tally.folds])
         queries, available = ask(log, self.situation, task, known, self.cap, rng)
         if not available:
@@ -188,9 +192,9 @@ class Examiner:
             some = spread_over_users(queries.user, max(WITHHELD_PASSES * self.cap // len(log.dimensions), 1), rng)
             tally.add_withheld(systems[MODEL], queries.take(some), with_all[some], log.dimensions)
 
-    def _fit(self, rows: Mask) -> Fitted:
+    def _fit(self, rows: Mask) -> FittedSystems:
         if self._fitted is None or not np.array_equal(self._fitted.rows, rows):
             self._fitted = None  # freed before the next one is made
-            self._fitted = Fitted(self.log, rows, self.catalogue, self.config)
+            self._fitted = FittedSystems(self.log, rows, self.catalogue, self.config)
             self.trainings += len(self._fitted.checkpoints)
         return self._fitted

@@ -21,7 +21,7 @@ SCORES_PER_FOLD = {"default": 10**9, "paper": 10**8}  # the paper recipe runs a 
 
 
 @dataclass(frozen=True)
-class Settings:
+class EvaluationSettings:
     protocols: tuple[str, ...] = ()  # none: those that suit the log
     folds: int = DEFAULT_FOLDS
     fold_columns: dict[str, str] = field(default_factory=dict)

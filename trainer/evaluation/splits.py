@@ -1,4 +1,4 @@
-"""The protocols: which events a model trains on, which it is told of afterwards, and which it is tested on."""
+"""The protocols: which events a model trains on, which it is history_size of afterwards, and which it is tested on."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from runtime.errors import InputError
 from trainer.data.log import Log
 from trainer.data.sampling import Rows, ragged_range
-from trainer.evaluation.settings import MAX_FOLDS, Settings
+from trainer.evaluation.settings import MAX_FOLDS, EvaluationSettings
 from trainer.phrases import counted, quoted
 
 Mask = NDArray[np.bool_]
@@ -44,7 +44,7 @@ class Split(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Division:
+class ProtocolSplits:
     """A protocol's way of dividing one log."""
 
     folds: int
@@ -60,14 +60,14 @@ def group_numbers(*columns: Rows) -> Rows:
 
 
 def divide(
-    protocol: str, log: Log, situation: Rows, settings: Settings, cells: NDArray[Any] | None, seed: int
-) -> Division:
+    protocol: str, log: Log, situation: Rows, settings: EvaluationSettings, cells: NDArray[Any] | None, seed: int
+) -> ProtocolSplits:
     """`situation` numbers each row's user and conditions, and `cells` is the protocol's fold column, if it has one."""
     if protocol == "time":
-        return Division(1, _by_time(log))
+        return ProtocolSplits(1, _by_time(log))
     if protocol == "live":
         later = latest_of_each_user(log)
-        return Division(1, iter([_one_task(protocol, later, None)]))
+        return ProtocolSplits(1, iter([_one_task(protocol, later, None)]))
     owner = situation if protocol == "repeat" else log.user
     groups = group_numbers(log.user) if protocol in ("new-users", "install") else group_numbers(owner, log.item)
     rng = np.random.default_rng(seed)
@@ -78,8 +78,8 @@ def divide(
     folds = int(fold.max()) + 1
     held_out = (fold == number for number in range(folds))
     if protocol == "new-users":
-        return Division(folds, _new_users(log, held_out, rng))
-    return Division(folds, (_one_task(protocol, test, owner) for test in held_out))
+        return ProtocolSplits(folds, _new_users(log, held_out, rng))
+    return ProtocolSplits(folds, (_one_task(protocol, test, owner) for test in held_out))
 
 
 def _one_task(protocol: str, test: Mask, excluded_within: Rows | None) -> Split:
@@ -91,13 +91,8 @@ def latest_of_each_user(log: Log) -> Mask:
     counts = np.bincount(log.user)
     user, position = ragged_range(counts)
     is_later = np.zeros(len(log), bool)
-    is_later[in_order_of_use(log)] = position >= np.maximum(counts - np.ceil(counts / LATEST_PARTS), 1)[user]
+    is_later[log.in_order_of_use()] = position >= np.maximum(counts - np.ceil(counts / LATEST_PARTS), 1)[user]
     return is_later
-
-
-def in_order_of_use(log: Log) -> Rows:
-    """The rows by user and then time. Those without a time come first, and equal times keep the file's order."""
-    return np.lexsort((np.nan_to_num(log.time_s, nan=-np.inf), log.user))
 
 
 def _given_folds(protocol: str, column: str, cells: NDArray[Any], groups: Rows) -> Rows:
@@ -122,7 +117,7 @@ def _new_users(log: Log, held_out: Iterator[Mask], rng: np.random.Generator) -> 
     """A user is tested on the same events however many they were given, so that the tasks can be compared."""
     for users_rows in held_out:
         rows = rng.permutation(np.flatnonzero(users_rows))  # files are often sorted by item, which is no one's order
-        rows = rows[np.lexsort((np.nan_to_num(log.time_s[rows], nan=-np.inf), log.user[rows]))]
+        rows = log.in_order_of_use(rows)
         users = log.user[rows]
         position = np.arange(len(rows)) - np.searchsorted(users, users)
         most_given = np.array(EVENTS_GIVEN)[np.searchsorted(EVENTS_GIVEN, np.bincount(users)[users]) - 1]
@@ -131,8 +126,10 @@ def _new_users(log: Log, held_out: Iterator[Mask], rng: np.random.Generator) -> 
             history, test = np.zeros((2, len(log)), bool)
             history[rows] = position < given
             test[rows] = (position >= most_given) & (given <= most_given)
-            told = f"their first {given} events" if given else "no events"
-            tasks.append(Task(f"new-users-{given}", f"Users held out of training, given {told}", history, test, None))
+            history_size = f"their first {given} events" if given else "no events"
+            tasks.append(
+                Task(f"new-users-{given}", f"Users held out of training, given {history_size}", history, test, None)
+            )
         yield Split(~users_rows, tasks)
 
 

@@ -28,7 +28,7 @@ class System(Protocol):
         """A prediction for each of the events, which are sorted by user."""
 
 
-class Trained:
+class TrainedModel:
     def __init__(self, checkpoint: Checkpoint, history: Log, known: Mask) -> None:
         self.dimensions = len(checkpoint.log.dimensions)
         self.scorer = Scorer(checkpoint, history if self.dimensions else history.without_context())
@@ -56,11 +56,11 @@ class Trained:
         )
 
 
-class Crowd:
+class TrainingCounts:
     """What the baselines take from a training part."""
 
     def __init__(self, train: Log) -> None:
-        self.known = np.bincount(train.item, minlength=len(train.items)) > 0
+        self.known = train.items_in()
         self.likes = np.bincount(train.item[train.liked], minlength=len(train.items))
         self.by_popularity = np.argsort(-self.likes - self.known, kind="stable")[: self.known.sum()]
         pairs = int(group_numbers(train.user, train.item).max()) + 1
@@ -76,7 +76,7 @@ class MostPopular:
     Where people hardly ever return to an item, what the user has met goes last: anything else is a straw man.
     """
 
-    def __init__(self, crowd: Crowd, history: Log) -> None:
+    def __init__(self, crowd: TrainingCounts, history: Log) -> None:
         self.crowd, self.history = crowd, history
         self.met = self.per_pair(np.ones(len(history), bool))
 
@@ -114,7 +114,7 @@ class OwnHistory(MostPopular):
     A rating is their own mean for the item or, without one, the item's mean moved by how they usually differ.
     """
 
-    def __init__(self, crowd: Crowd, history: Log) -> None:
+    def __init__(self, crowd: TrainingCounts, history: Log) -> None:
         super().__init__(crowd, history)
         if history.scale:
             counted, merit = np.ones(len(history), bool), np.nan_to_num(history.rating, nan=history.scale.liked_from)

@@ -3,8 +3,8 @@
 import textwrap
 
 from runtime.text import printable
-from trainer.evaluation.metrics import Estimate
-from trainer.evaluation.results import MODEL, Comparison, Findings, TaskResult
+from trainer.evaluation.metrics import Figure
+from trainer.evaluation.results import MODEL, Findings, Lead, TaskResult
 from trainer.phrases import counted
 
 WIDTH = 118
@@ -12,19 +12,19 @@ DIMENSIONS_SHOWN = 8
 OUTCOMES = {"better": "better", "worse": "worse", "unclear": "within noise"}
 
 
-def figure(value: Estimate) -> str:
+def figure(value: Figure) -> str:
     return f"{value.mean:.3f}{_error(value.standard_error)}"
 
 
-def difference(comparison: Comparison) -> str:
-    return f"{comparison.difference:+z.3f}{_error(comparison.standard_error)}"
+def difference(lead: Lead) -> str:
+    return f"{lead.difference:+z.3f}{_error(lead.standard_error)}"
 
 
-def outcome(comparison: Comparison, task: TaskResult) -> str:
-    return f"not tested: too few {task.tested_over}" if comparison.margin is None else OUTCOMES[comparison.outcome]
+def outcome(lead: Lead, task: TaskResult) -> str:
+    return f"not tested: too few {task.tested_over}" if lead.margin is None else OUTCOMES[lead.outcome]
 
 
-def dimension_outcome(loss: Comparison, task: TaskResult) -> str:
+def dimension_outcome(loss: Lead, task: TaskResult) -> str:
     if loss.difference == loss.margin == 0:
         return "changes nothing"
     return {"better": "matters", "worse": "misleads"}.get(loss.outcome) or outcome(loss, task)
@@ -48,8 +48,8 @@ def as_text(evaluation: Findings) -> str:
     lines = [f"{evaluation.model}, {evaluation.recipe} recipe, on {evaluation.source}. Figures are ± a standard error."]
     for name, task in evaluation.results.items():
         lines += ["", f"{name}: {task.description} ({extent(task)})", *_table(task)]
-        for system, comparison in task.model_against.items():
-            lines.append(f"  {task.headline} against {system:<14}{difference(comparison)}  {outcome(comparison, task)}")
+        for system, lead in task.model_against.items():
+            lines.append(f"  {task.headline} against {system:<14}{difference(lead)}  {outcome(lead, task)}")
         mattering = [
             f"{dimension} {difference(loss)}" for dimension, loss in task.dimensions.items() if loss.outcome == "better"
         ]

@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 
 from trainer.data.sampling import Rows
 from trainer.evaluation.metrics import Sample, effective_units, estimate, unit_shares
-from trainer.evaluation.results import NO_CONTEXT, Comparison, Outcome, TaskResult
+from trainer.evaluation.results import NO_CONTEXT, Lead, Outcome, TaskResult
 
 CONFIDENCE = 0.99  # a verdict rests on several tasks; at 95%, one in four would find something in pure noise
 FEWEST_UNITS = 8
@@ -29,18 +29,18 @@ def has_enough_users(users: Rows) -> bool:
     return len(shares) >= FEWEST_UNITS and effective_units(shares) >= FEWEST_UNITS / 2
 
 
-def compare(differences: Sequence[Sample], among: int = 1) -> Comparison:
+def compare(differences: Sequence[Sample], among: int = 1) -> Lead:
     """Student's t-test of paired differences. It shares the chance of a false alarm `among` so many tests."""
     result, shares = estimate(differences), unit_shares(differences)
     if result.standard_error is None or len(shares) < FEWEST_UNITS:
-        return Comparison(result.mean, result.standard_error, None, "unclear")
+        return Lead(result.mean, result.standard_error, None, "unclear")
     freedom = max(effective_units(shares) - 1, 1)
     margin = result.standard_error * float(stdtrit(freedom, 1 - (1 - CONFIDENCE) / (2 * among)))
     outcome: Outcome = "better" if result.mean > margin else "worse" if result.mean < -margin else "unclear"
-    return Comparison(result.mean, result.standard_error, margin, outcome)
+    return Lead(result.mean, result.standard_error, margin, outcome)
 
 
-def compare_dimensions(losses: dict[str, list[Sample]]) -> dict[str, Comparison]:
+def compare_dimensions(losses: dict[str, list[Sample]]) -> dict[str, Lead]:
     """Largest first. Tested one by one, some of many noise dimensions would seem to matter."""
     compared = {name: compare(samples, among=len(losses)) for name, samples in losses.items()}
     return dict(sorted(compared.items(), key=lambda entry: -entry[1].difference))

@@ -12,9 +12,9 @@ from trainer.conditions import Rules
 from trainer.data.log import Log
 from trainer.reading.cells.column import Column
 from trainer.reading.context.build import build_conditions
+from trainer.reading.context.design import ContextDesign
 from trainer.reading.context.personal import kind_of_name
 from trainer.reading.context.screening import FEWEST_ROWS, personal_objection
-from trainer.reading.context.uses import ColumnUses
 from trainer.reading.joining import joined
 from trainer.reading.names import name_key
 from trainer.reading.options import ReadOptions
@@ -54,8 +54,8 @@ def assemble(
         raise InputError("The new log is in UTC, and the application's is in local time. Give --timezone Area/City.")
 
     earlier_spec = kept_spec if replacing is None else replacing.context
-    uses = ColumnUses(whole.columns, whole.clock, rules, earlier_spec, is_stored=whole.is_stored)
-    context, conditions, time_s, offset_s = build_conditions(uses, whole.users.number, asked, kept_spec)
+    design = ContextDesign(whole.columns, whole.clock, rules, earlier_spec, is_stored=whole.is_stored)
+    context, conditions, time_s, offset_s = build_conditions(design, whole.users.number, asked, kept_spec)
     clocks = [part.clock.name for part in parts if part.clock and part.clock.name]
     context["left_out"] = _left_out(context, [*whole.left_out, *clocks, *kept_spec.get("left_out", ())])
 
@@ -78,7 +78,7 @@ def assemble(
         feedback=list(feedback.values()),
         source=whole.source,
     )
-    return log, replace(whole, notes=[*whole.notes, *uses.notes])
+    return log, replace(whole, notes=[*whole.notes, *design.notes])
 
 
 def _left_out(context: dict[str, Any], more: list[str]) -> list[str]:

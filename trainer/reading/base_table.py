@@ -30,6 +30,9 @@ class BaseTable(ABC):
     def texts(self, column: str, rows: slice = ALL_ROWS) -> list[str]:
         """The cells as a CSV file would hold them."""
 
+    def stripped(self, column: str) -> list[str]:
+        return list(map(str.strip, self.texts(column)))
+
     def typed_numbers(self, column: str) -> NDArray[np.float64] | None:
         """None unless the format stores the column as numbers."""
         return None

@@ -27,8 +27,8 @@ from trainer.reading.base_table import Mask
 from trainer.reading.cells.numbers import decimal_mark, read_numbers
 from trainer.reading.names import name_key
 from trainer.reading.options import ReadOptions
-from trainer.reading.stored import Histories
-from trainer.reading.table import Cells, SourceTable, distinct, rows_where
+from trainer.reading.stored import EventsByUser
+from trainer.reading.table import SourceTable, rows_where
 
 _OWN_COLUMNS = {name_key(name): name for name in COLUMNS if name.startswith("event_")}
 
@@ -52,10 +52,12 @@ def without_export(table: SourceTable, rows: Mask) -> SourceTable:
     return replace(table, frame=frame.drop(columns=unused))
 
 
-def read_export(table: SourceTable, roles: dict[str, str], ignored: Collection[str], options: ReadOptions) -> Histories:
+def read_export(
+    table: SourceTable, roles: dict[str, str], ignored: Collection[str], options: ReadOptions
+) -> EventsByUser:
     own = _own_columns(table) | roles
     labels = {without_guard(name): name for name in table.columns if name not in {*own.values(), *ignored}}
-    cells = {name: _texts(table.frame[column]) for name, column in (labels | own).items() if name != "count"}
+    cells = {name: _unguarded(table, column) for name, column in (labels | own).items() if name != "count"}
     for name in own.keys() & {"rating", EVENT_USES, *SCALE_COLUMNS}:  # a spreadsheet may have respelt them
         numbers = read_numbers(table, own[name], decimal_mark(table, [own[name]], options.decimal))
         cells[name] = ["" if np.isnan(number) else repr(number) for number in numbers.tolist()]
@@ -74,8 +76,8 @@ def read_export(table: SourceTable, roles: dict[str, str], ignored: Collection[s
 
 
 def cells_by_event(table: SourceTable, column: str, events: Iterable[Event]) -> NDArray[Any]:
-    ids = map(str.strip, _texts(table.frame[_own_columns(table)[EVENT_ID]]))
-    cell_of = dict(zip(ids, _texts(table.frame[column]), strict=True))
+    ids = map(str.strip, _unguarded(table, _own_columns(table)[EVENT_ID]))
+    cell_of = dict(zip(ids, _unguarded(table, column), strict=True))
     return np.array([cell_of[event.id.strip()].strip() for event in events], object)
 
 
@@ -105,7 +107,6 @@ def _own_columns(table: SourceTable) -> dict[str, str]:
     return {_OWN_COLUMNS[name_key(name)]: name for name in table.columns if name_key(name) in _OWN_COLUMNS}
 
 
-def _texts(cells: Cells) -> list[str]:
+def _unguarded(table: SourceTable, column: str) -> list[str]:
     """Without the apostrophe that keeps a spreadsheet from running a cell as a formula."""
-    codes, texts = distinct(cells)
-    return list(np.array([without_guard(text) for text in texts], object).take(codes))
+    return list(map(without_guard, table.texts(column)))

@@ -74,12 +74,12 @@ def read_facts(
         table = open_as(encoding)
     is_a_list = len(table.columns) == 1 and name_key(table.columns[0]) in LIST_HEADERS
     roles = {"item": table.columns[0]} if is_a_list else schema.assign(table)
-    table, ids = _identified_rows(table, roles["item"])
+    table, ids = _rows_with_an_item(table, roles["item"])
 
     tag_columns = [name for name in table.columns if name_key(name) in TAG_COLUMNS or _is_a_flag(name)]
     by_column = [_tags(table, name) for name in tag_columns] or [[()] * len(ids)]
     tags = by_column[0] if len(by_column) == 1 else [_once(chain(*row)) for row in zip(*by_column, strict=True)]
-    titles = [title or None for title in _texts(table, roles["title"])] if "title" in roles else [None] * len(ids)
+    titles = [title or None for title in table.stripped(roles["title"])] if "title" in roles else [None] * len(ids)
     retired = _retired(table, roles["retired"]) if "retired" in roles else [False] * len(ids)
     facts = list(map(ItemFacts, titles, tags, _positions(table, roles), retired))
 
@@ -99,7 +99,7 @@ def read_facts(
     return catalogue
 
 
-def _identified_rows(table: BaseTable, column: str) -> tuple[BaseTable, list[str]]:
+def _rows_with_an_item(table: BaseTable, column: str) -> tuple[BaseTable, list[str]]:
     table = without_total(table, [column])
     ids = tidy_ids(table, column, table.texts(column))
     for no_id, reason in (("", "without an item"), (column, "repeating the header")):
@@ -120,10 +120,6 @@ def _name_headerless(row: list[str]) -> list[str] | None:
     return ["item", "title", "tags"][: len(row)] if len(row) <= 3 else None
 
 
-def _texts(table: BaseTable, column: str) -> list[str]:
-    return list(map(str.strip, table.texts(column)))
-
-
 def _is_a_flag(column: str) -> bool:
     """A column such as `tag:Comedy` has a 1 for the items with that tag."""
     return column.startswith("tag:") and not RECBOLE_TYPE.search(column)
@@ -140,7 +136,7 @@ def _tag_key(tag: str) -> str:
 
 
 def _tags(table: BaseTable, column: str) -> list[tuple[str, ...]]:
-    cells, spaced = _texts(table, column), column.endswith(":token_seq")
+    cells, spaced = table.stripped(column), column.endswith(":token_seq")
     if _is_a_flag(column):
         cells = [column.removeprefix("tag:") if cell == "1" else "" for cell in cells]
     # One separator for the whole column, so that a tag may hold a weaker one: "Food, fast|Cheap".

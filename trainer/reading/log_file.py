@@ -12,10 +12,10 @@ from trainer.phrases import quoted
 from trainer.reading import exported, layouts
 from trainer.reading.formats.sources import open_table
 from trainer.reading.home_assistant import from_history
+from trainer.reading.log_rows import read_rows
 from trainer.reading.names import USUAL_NAMES, Schema, columns_named, named_column
 from trainer.reading.options import ReadOptions
 from trainer.reading.part import LogPart
-from trainer.reading.raw import read_rows
 from trainer.reading.stored import part_of_histories
 from trainer.reading.table import SourceTable, rows_where
 
@@ -41,13 +41,14 @@ def read_parts(table: SourceTable, options: ReadOptions, rules: Rules, keep: Seq
     left_out |= dict.fromkeys(kept.values(), "it is set aside")
     asked = {named_column(table, name, "--as-context") for name in options.as_context}
     wanted = asked | {name for name in table.columns if name in rules.columns}
-    claimed = [named_column(table, name, option) for option, name in _claims(options) if name]
+    claims = {"--time": options.time, "--event-type": options.event_type}
+    claimed = [named_column(table, name, option) for option, name in claims.items() if name]
     roles = schema.assign(table, [*left_out, *wanted, *sensors, *claimed])
     left_out = {name: reason for name, reason in left_out.items() if name not in roles.values()}
 
     parts, is_event = [], exported.exported_rows(table) & ("user" in roles)
     if is_event.any():
-        export = replace(table, frame=table.frame[is_event])
+        export = table.take(is_event)
         is_named = rows_where(export.frame[roles["user"]], bool) & rows_where(export.frame[roles["item"]], bool)
         export = export.skip(~is_named, "without a user or an item")
         part = part_of_histories(table.name, exported.read_export(export, roles, left_out, options))
@@ -79,10 +80,6 @@ def options_that_fit(options: ReadOptions, table: SourceTable, tables: Sequence[
         ignore=list(filter(fits, options.ignore)),
         as_context=list(filter(fits, options.as_context)),
     )
-
-
-def _claims(options: ReadOptions) -> list[tuple[str, str | None]]:
-    return [("--time", options.time), ("--event-type", options.event_type)]
 
 
 def _schema(options: ReadOptions) -> Schema:

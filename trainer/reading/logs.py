@@ -21,11 +21,11 @@ from trainer.reading.items import read_catalogue, unlisted_note
 from trainer.reading.log_file import history_part, open_log, options_that_fit, read_parts
 from trainer.reading.options import DEFAULTS, ReadOptions
 from trainer.reading.part import LogPart
-from trainer.reading.stored import Histories, part_of_histories, part_of_log
+from trainer.reading.stored import EventsByUser, part_of_histories, part_of_log
 from trainer.reading.summary import summarise
 from trainer.sample import SAMPLE_RULES, sample_events, sample_items
 
-Source: TypeAlias = "str | Path | pd.DataFrame | Log | Histories"
+Source: TypeAlias = "str | Path | pd.DataFrame | Log | EventsByUser"
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def join_logs(
     log: Log,
     catalogue: FactsByItem,
     logs: Sequence[str | Path | pd.DataFrame] = (),
-    histories: Histories | None = None,
+    histories: EventsByUser | None = None,
     *,
     options: ReadOptions = DEFAULTS,
     items: str | Path | pd.DataFrame | None = None,

@@ -19,6 +19,8 @@ from trainer.reading.table import Cells, SourceTable, distinct, rows_where, samp
 from trainer.reading.vocabulary import SITUATION_WORDS, says, words
 
 NO_USE, DISLIKE = 0.0, -1.0
+_WEIGHT_OF = {"skip": NO_USE, "dislike": DISLIKE}
+_WORD_OF = {weight: word for word, weight in _WEIGHT_OF.items()}
 # A type of event counts as this many uses. The first pattern that fits a word decides: remove_from_cart is no cart.
 WEIGHTS = {
     r"dislike|down ?vote|thumbs? ?down|hide|hidden|block|report|not interested": DISLIKE,
@@ -44,17 +46,8 @@ _FLAGS = {
 _YES, _NO = ("true", "yes", "y", "1"), ("false", "no", "n", "0")
 _QUANTITY_WORDS = frozenset(["quantity", "qty", "menge", "cantidad"])
 _PLAY_WORDS = frozenset(["played", "watched", "listened", "play", "watch", "listen"])
-_UNITS_S = {
-    "ms": 1e-3,
-    "millis": 1e-3,
-    "milliseconds": 1e-3,
-    "s": 1,
-    "sec": 1,
-    "secs": 1,
-    "seconds": 1,
-    "min": 60,
-    "minutes": 60,
-}
+_UNITS_S = dict.fromkeys(("ms", "millis", "milliseconds"), 1e-3) | dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0)
+_UNITS_S |= dict.fromkeys(("min", "minutes"), 60.0)
 _SHORTEST_PLAY_S = 30  # where streaming services start to count one
 _SHORT_SHARE = 0.2  # of a usual play, so that a log of short clips keeps them
 
@@ -71,19 +64,28 @@ class Outcomes:
             raise InputError(f"{table.name} has no column of event types for --event. Name it with --event-type.")
         self.columns = list(self._types)
         self.weight: NDArray[np.float32] = np.ones(len(table), np.float32)  # NO_USE, DISLIKE or a count of uses
-        self.skipped: dict[str, Mask] = {}  # reason -> rows
+        self._no_choices: dict[str, Mask] = {}  # reason -> rows
         for name, weight, reason in self._weights(free):
             self.columns.append(name)
-            if (unused := (weight == NO_USE) & (self.weight != NO_USE)).any():
-                self.skipped[reason] = unused
+            self._no_choices[reason] = (weight == NO_USE) & (self.weight != NO_USE)
             size = np.abs(weight * self.weight)
             self.weight = np.where((size > 0) & (np.minimum(weight, self.weight) < 0), DISLIKE, size).astype(np.float32)
+        self.rated_rows: Mask | None = None  # those whose type says that they are ratings
+        if self._types:
+            self.rated_rows = rows_where(table.frame[self._types[0]], lambda text: _RATED.search(_spelt(text)))
 
-    def rated_rows(self) -> Mask | None:
-        """Those whose type says that they are ratings, or None in a log without types."""
-        if not self._types:
-            return None
-        return rows_where(self._table.frame[self._types[0]], lambda text: _RATED.search(" ".join(words(text))))
+    def choices(self, count_column: str | None) -> Mask:
+        """The rows that are kept. The table's notes are told of the others."""
+        is_choice: Mask = self.weight != NO_USE
+        skipped = dict(self._no_choices)
+        if count_column:
+            skipped[_returns(count_column)] = is_choice & _is_negative(self._table, count_column)
+        for reason, rows in skipped.items():
+            self._table.skip(rows, reason)
+            is_choice &= ~rows
+        if not is_choice.any():
+            raise InputError(f"{self._table.name} has no row that is a choice: all are skips, returns or the like.")
+        return is_choice
 
     def _weights(self, free: Sequence[str]) -> Iterator[tuple[str, NDArray[np.floating], str]]:
         for name in self._types:
@@ -96,15 +98,15 @@ class Outcomes:
             elif says(name, _QUANTITY_WORDS):
                 yield (
                     name,
-                    np.where(is_negative(self._table, name), NO_USE, 1.0),
-                    f"of returns, with a negative {quoted(name)}",
+                    np.where(_is_negative(self._table, name), NO_USE, 1.0),
+                    _returns(name),
                 )
             elif (played_s := _played_s(name, cells)) is not None:
                 is_short = played_s < min(_SHORTEST_PLAY_S, _SHORT_SHARE * np.nanquantile(played_s, 0.9))
                 yield name, np.where(is_short, NO_USE, 1.0), f"that {quoted(name)} shows to be skips"
 
     def _holds_types(self, name: str) -> bool:
-        texts = {" ".join(words(text)) or text for text in set(sampled_texts(self._table.frame[name]))}
+        texts = set(map(_spelt, set(sampled_texts(self._table.frame[name]))))
         if not 0 < len(texts) <= _MOST_TYPES or 2 * sum(len(text.split()) > _MOST_WORDS for text in texts) > len(texts):
             return False
         if _TYPE_NAME.fullmatch(name_key(name)) or self._given.keys() & texts:
@@ -113,7 +115,7 @@ class Outcomes:
         return 2 * len(known) > len(texts) and any(map(_SURE_TYPE.search, known)) and not says(name, SITUATION_WORDS)
 
     def _weight_of(self, text: str) -> float | None:
-        spelt = " ".join(words(text)) or text.strip()
+        spelt = _spelt(text)
         if spelt in self._given or is_missing(text):
             return self._given.get(spelt, 1.0)
         return next((size for stems, size in WEIGHTS.items() if re.search(rf"\b({stems})(e?d|e?s)?\b", spelt)), None)
@@ -131,14 +133,22 @@ class Outcomes:
         weights = {text: 1.0 if weight is None else weight for text, weight in used.items()}
         if len(sizes := {weight for weight in weights.values() if weight > 0}) == 1 and not self._given:
             weights = {text: weight / max(sizes) if weight > 0 else weight for text, weight in weights.items()}
-        told = {NO_USE: "skip", DISLIKE: "dislike"}
-        shown = [f"{text} = {told.get(weight, f'{weight:g}')}" for text, weight in sorted(weights.items()) if text]
+        shown = [f"{text} = {_WORD_OF.get(weight, f'{weight:g}')}" for text, weight in sorted(weights.items()) if text]
         if len(shown) > 1:
             self._table.notes.append(f"Uses for each {quoted(name)}: {', '.join(shown)}. --event changes them.")
         return np.array([weights.get(text.strip(), 1.0) for text in texts]).take(codes)
 
 
-def is_negative(table: SourceTable, column: str) -> Mask:
+def _spelt(event_type: str) -> str:
+    """addToCart and ADD_TO_CART are one type."""
+    return " ".join(words(event_type)) or event_type.strip()
+
+
+def _returns(column: str) -> str:
+    return f"of returns, with a negative {quoted(column)}"
+
+
+def _is_negative(table: SourceTable, column: str) -> Mask:
     if (numbers := table.typed_numbers(column)) is not None:
         return numbers < 0
     return rows_where(table.frame[column], lambda text: re.match(r"-[0.,]*[1-9]", tidy_numeral(text)))
@@ -148,10 +158,10 @@ def _given_weights(pairs: Sequence[str]) -> dict[str, float]:
     weights = {}
     for pair in pairs:
         word, _, meaning = pair.rpartition("=")
-        weight = {"skip": NO_USE, "dislike": DISLIKE}.get(as_key(meaning), abs(as_number(meaning)))
+        weight = _WEIGHT_OF.get(as_key(meaning), abs(as_number(meaning)))
         if not word.strip() or not weight <= 1e6 or meaning.strip().startswith("-"):
             raise InputError(f"--event needs WORD=USES, WORD=skip or WORD=dislike, not {quoted(pair)}.")
-        weights[" ".join(words(word)) or word.strip()] = weight
+        weights[_spelt(word)] = weight
     return weights
 
 

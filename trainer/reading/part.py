@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from runtime.personal.events import Event
-from trainer.data.log import Scale
+from runtime.personal.events import Event, Scale
 from trainer.reading.base_table import Mask
 from trainer.reading.cells.column import Column
 from trainer.reading.context.clock import Clock

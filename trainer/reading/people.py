@@ -38,7 +38,7 @@ def _could_be_the_user(column: Column, items: Owners, *, is_first: bool) -> bool
     if len(values) < 2 or 2 * filled.sum() < len(column.codes) or filled.max() < 2:
         return False
     if words(name) == ["name"]:
-        return not items.have(column, by_name=False)
+        return not items.have_property(column, by_name=False)
     is_id = personal.named_kind(name) in (personal.ID, personal.NAME) or column.mostly(
         lambda value: personal.kind_of(value) in (personal.ID, personal.PHONE) or "@" in str(value)
     )
@@ -47,5 +47,5 @@ def _could_be_the_user(column: Column, items: Owners, *, is_first: bool) -> bool
     leads = is_first and (len(keys) > 2 or all(map(str.isalnum, keys))) and not any("." in key for key in keys)
     is_numbered = len(keys) > 2 and all(map(_NUMBERED.fullmatch, keys))
     repeats = 2 * len(values) <= filled.sum() or len(column.codes) < FEWEST_ROWS
-    is_of_items = says(name, ITEM_WORDS) or items.have(column)
+    is_of_items = says(name, ITEM_WORDS) or items.have_property(column)
     return (is_id or (is_unexplained and (leads or is_numbered))) and repeats and not is_of_items

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from runtime.context.values import as_number
 from runtime.errors import InputError
-from trainer.data.log import Scale
+from runtime.personal.events import Scale
 from trainer.phrases import counted, listed, quoted
 from trainer.reading.base_table import Mask
 from trainer.reading.cells.numbers import decimal_mark, is_numeral, read_numbers
@@ -18,7 +18,7 @@ from trainer.reading.options import ReadOptions
 from trainer.reading.table import SourceTable, sampled_texts
 from trainer.reading.vocabulary import words
 
-THUMBS = {
+THUMB_WORDS = {
     **dict.fromkeys(("up", "thumbs up", "thumbs_up", "like", "liked", "yes", "true", "👍"), 1.0),
     **dict.fromkeys(("down", "thumbs down", "thumbs_down", "dislike", "disliked", "no", "false", "👎"), 0.0),
 }
@@ -44,7 +44,7 @@ def find_rating(table: SourceTable, free: Sequence[str], rated_rows: Mask | None
         elif name_key(name) == _VALUE_NAMES[0] and rated_rows is None:
             is_rating = bool(texts) and all(as_number(text[:40].replace(",", ".")) in range(11) for text in texts)
         else:
-            marks = sum(text[0].isdecimal() or is_numeral(text) or text.lower() in THUMBS for text in texts)
+            marks = sum(text[0].isdecimal() or is_numeral(text) or text.lower() in THUMB_WORDS for text in texts)
             is_rating = bool(parts & _RATING_WORDS) and not parts & _OTHER_WORDS and 2 * marks > len(texts)
         if is_rating:
             found.append(name)
@@ -61,7 +61,7 @@ def read_ratings(
     rated_rows: Mask | None,
 ) -> tuple[NDArray[np.float32], NDArray[np.float32], Scale | None]:
     """Return a Log's `rating`, `uses` and `scale`. `weight` multiplies the uses, and is negative for a dislike."""
-    rating = read_marks(table, roles.get("rating"), options, THUMBS)
+    rating = read_marks(table, roles.get("rating"), options, THUMB_WORDS)
     if name_key(roles.get("rating", "")) in _VALUE_NAMES and rated_rows is not None and rated_rows.any():
         rating[~rated_rows] = np.nan  # there it is a price or a percentage
     if "thumbs" in words(roles.get("rating", "")) and np.fmax.reduce(rating) in (2, 3) and not options.scale:

@@ -1,14 +1,14 @@
 """Put the ratings of several sources on one scale."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from runtime.errors import InputError
-from runtime.personal import events
-from trainer.data.log import Log, Scale
+from runtime.personal.events import THUMBS, Scale, history_order
+from trainer.data.log import Log
 from trainer.reading.options import ReadOptions
 from trainer.reading.part import LogPart
 from trainer.reading.ratings import find_scale
@@ -24,14 +24,14 @@ def choose_scale(parts: Sequence[LogPart], options: ReadOptions, application: Lo
     if options.scale:
         return find_scale(np.array(options.scale, np.float32), options)
     rated = [event for part in parts for event in part.events.values() if event.rating is not None]
-    stated = [event for event in rated if event.scale not in (None, events.THUMBS)]
+    stated = [event for event in rated if event.scale not in (None, THUMBS)]
     guessed = [part.scale for part in parts if part.scale]
     if application is not None:
         scale = application.scale
     elif guessed:
         return max(guessed, key=lambda scale: (scale.high, -scale.low))
     elif stated:
-        scale = Scale(*(max(stated, key=events.history_order).scale or ()))
+        scale = max(stated, key=history_order).scale
     elif not all(part.is_stored for part in parts):
         scale = None
     elif any(event.scale is None and event.rating for event in rated) and np.nanmax(ratings) < LOWEST_TELLING_RATING:
@@ -45,10 +45,10 @@ def choose_scale(parts: Sequence[LogPart], options: ReadOptions, application: Lo
 
 def on_scale(part: LogPart, scale: Scale | None) -> LogPart:
     """The events keep their own ratings and scales. Only the rows, which training reads, are converted."""
-    target = _as_events_have_it(scale)
+    target = scale or THUMBS
     rating, notes = part.rating.copy(), part.notes
     if part.scale != scale:
-        own = _as_events_have_it(part.scale)
+        own = part.scale or THUMBS
         if part.scale and scale and not part.is_stored and not _is_another_scale(part.rating, part.scale, scale):
             own = target
         elif part.scale:
@@ -61,10 +61,6 @@ def on_scale(part: LogPart, scale: Scale | None) -> LogPart:
     if scale is None:  # a usage log's only rating is 0
         rating = np.where(rating < target.liked_from, 0, np.nan).astype(np.float32)
     return replace(part, rating=rating, scale=scale, events=scaled, notes=notes)
-
-
-def _as_events_have_it(scale: Scale | None) -> events.Scale:
-    return events.Scale(*astuple(scale)) if scale else events.THUMBS
 
 
 def _is_another_scale(rating: NDArray[np.float32], guessed: Scale, scale: Scale) -> bool:

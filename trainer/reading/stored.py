@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from runtime.context.clock import EARLIEST_S, LATEST_S
-from runtime.context.numbering import first_conditions
 from runtime.context.spec import check_dimension_count
 from runtime.personal.events import LOG_ROW_ID, SKIP, Event, history_order
 from runtime.personal.profiles_csv import ID_PATTERN
@@ -20,10 +19,10 @@ from trainer.reading.cells.moments import Moments
 from trainer.reading.context.clock import Clock
 from trainer.reading.part import Ids, LogPart
 
-Histories = Mapping[str, Sequence[Event]]  # by user
+EventsByUser = Mapping[str, Sequence[Event]]
 
 
-def part_of_histories(source: str, histories: Histories) -> LogPart:
+def part_of_histories(source: str, histories: EventsByUser) -> LogPart:
     """Each user's events in their history's order, which then settles equal times."""
     rows = [(user, event) for user, events in histories.items() for event in sorted(events, key=history_order)]
     skips = sum(event.kind == SKIP for _, event in rows)
@@ -52,11 +51,10 @@ def part_of_histories(source: str, histories: Histories) -> LogPart:
 
 
 def part_of_log(log: Log) -> LogPart:
-    columns = []
-    for at, first in enumerate(first_conditions(log.context)):
-        dimension = log.context["dimensions"][at]
-        places = np.maximum(log.conditions[:, at] - first, -1)
-        columns.append(Column(dimension["name"], pd.Series(pd.Categorical.from_codes(places, dimension["labels"]))))
+    columns = [
+        Column(each["name"], pd.Series(pd.Categorical.from_codes(log.label_numbers(at), each["labels"])))
+        for at, each in enumerate(log.context["dimensions"])
+    ]
     every = np.ones(len(log), bool)
     return LogPart(
         log.source,

@@ -46,11 +46,8 @@ def _outcomes(log: Log, roles: dict[str, str]) -> list[str]:
             return [f"Usage log with counts{dislikes}"]
         if "rating" in roles:
             return [f"Usage log{dislikes}: no rating is above 0"]
-        if dislikes or not roles:
-            return [f"Usage log{dislikes}"]
-        return [
-            "Usage log: each row is one use. If a column holds ratings or counts, name it with --rating or --count."
-        ]
+        advice = ": each row is one use. If a column holds ratings or counts, name it with --rating or --count."
+        return [f"Usage log{dislikes}" if dislikes or not roles else f"Usage log{advice}"]
     scale, share = log.scale, liked / len(log)
     lines = [f"Ratings: {scale.low:g} to {scale.high:g}; {scale.liked_from:g} or more is liked ({share:.0%} of rows)"]
     if share < FEW_LIKED:

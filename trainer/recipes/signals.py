@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from trainer.data.log import Scale
+from runtime.personal.events import Scale
 
 THUMBS = Scale(0.0, 1.0, 1e-6)  # on a usage log 0 is a dislike, and anything above is a use
 

@@ -18,7 +18,7 @@ from trainer.reading.base_table import Mask
 from trainer.reading.cells.dates import read_dates
 from trainer.reading.cells.moments import Moments, completed, unix_seconds
 from trainer.reading.cells.numerals import as_numbers, plain_numerals
-from trainer.reading.cells.spelling import BLANKS
+from trainer.reading.cells.spelling import BLANKS, is_missing
 
 TEXT = pa.large_string()
 _SAMPLE_VALUES = 1000
@@ -88,11 +88,11 @@ class Column:
         filled = pc.if_else(pc.is_in(keys, pa.array(BLANKS, TEXT)), None, keys)
         return np.asarray(filled.dictionary_encode().indices.fill_null(-1), np.int64).take(which)
 
-    def says_something(self, failed: Mask) -> Mask:
-        """The rows whose value failed although it is no spelling of missing. `failed` is per distinct value."""
-        speaks = failed.copy()
-        speaks[failed] = np.logical_not(self.apply(is_missing, failed))
-        return speaks.take(self.codes)
+    def unreadable_rows(self, failed: Mask) -> Mask:
+        """Those whose value `failed`, which has an entry per cell, although it is no spelling of missing."""
+        is_unreadable = failed.copy()
+        is_unreadable[failed] = np.logical_not(self.apply(is_missing, failed))
+        return is_unreadable.take(self.codes)
 
     def take(self, rows: Mask) -> "Column":
         taken = copy.copy(self)
@@ -144,10 +144,6 @@ class Column:
 
     def mostly(self, holds: Callable[[Any], bool]) -> bool:
         return bool(self.sample) and sum(map(holds, self.sample)) >= _MOST * len(self.sample)
-
-
-def is_missing(value: object) -> bool:
-    return value is None or (isinstance(value, (str, float)) and as_key(value) in BLANKS)
 
 
 def count_codes(codes: NDArray[np.integer], size: int) -> NDArray[np.int64]:

@@ -30,11 +30,8 @@ def respelt(table: SourceTable, name: str, options: ReadOptions) -> Cells:
     cells = table.frame[name]
     texts = sampled_texts(cells)
     if _mostly(YEAR_LAST.fullmatch, texts):
-        return (
-            cells.astype("string[pyarrow]")
-            .str.strip()
-            .str.replace(f"^{YEAR_LAST.pattern}$", r"\1 \2 \4 \3", regex=True)
-        )
+        stripped = cells.astype("string[pyarrow]").str.strip()
+        return stripped.str.replace(f"^{YEAR_LAST.pattern}$", r"\1 \2 \4 \3", regex=True)
     if texts and says(name, TIME_WORDS):
         if all(map(_is_serial_date, texts)):
             return _from_serial_dates(table, name, options)

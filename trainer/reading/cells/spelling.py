@@ -1,5 +1,6 @@
 """How tools spell an empty cell, a space and a number."""
 
+import math
 import re
 
 from runtime.context.values import MISSING
@@ -14,8 +15,10 @@ _THOUSANDS_GAP = re.compile(r"(?<=\d)[ '’\xa0\u202f](?=\d{3}(?!\d))")
 _ACCOUNTANTS_MINUS = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")
 
 
-def is_missing(text: str) -> bool:
-    return label_key(text) in BLANKS
+def is_missing(cell: object) -> bool:
+    if isinstance(cell, str):
+        return label_key(cell) in BLANKS
+    return cell is None or (isinstance(cell, float) and not math.isfinite(cell))
 
 
 def tidy_numeral(text: str) -> str:

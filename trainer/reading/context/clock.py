@@ -42,6 +42,10 @@ class Clock:
     unreadable: Mask
     is_utc: bool = False  # it tells instants, and not the local time
 
+    @property
+    def has_offsets(self) -> bool:
+        return bool(np.nan_to_num(self.moments.local_s - self.moments.unix_s).any())
+
     def take(self, rows: Mask) -> "Clock":
         return Clock(self.name, self.moments.take(rows), self.unreadable[rows], self.is_utc)
 
@@ -88,13 +92,13 @@ def read_clock(column: Column, zone: Zone, offsets: UtcOffsets | None, unmarked_
     stated = Moments(unix_s, local_s, has_time)
     if offsets:
         moments = completed(offsets.applied(stated.take(column.codes)), zone)
-        return Clock(column.name, moments, column.says_something(np.isnan(unix_s) & np.isnan(local_s)))
+        return Clock(column.name, moments, column.unreadable_rows(np.isnan(unix_s) & np.isnan(local_s)))
     moments = completed(stated, zone)
     is_read = ~np.isnan(moments.unix_s)
     is_instant = ~np.isnan(unix_s) & is_read
     has_offset = is_instant & (np.nan_to_num(local_s - unix_s) != 0)
     is_utc = bool(not has_offset.any() and 2 * np.count_nonzero(is_instant) > np.count_nonzero(is_read))
-    return Clock(column.name, moments.take(column.codes), column.says_something(~is_read), is_utc)
+    return Clock(column.name, moments.take(column.codes), column.unreadable_rows(~is_read), is_utc)
 
 
 def _rank(column: Column) -> int:

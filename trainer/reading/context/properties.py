@@ -34,16 +34,15 @@ class Owners:
         self._occasion = pd.factorize(pair * len(rows) + pd.factorize(when, use_na_sentinel=False)[0])[0]
 
     @cached_property
-    def repeat(self) -> bool:
+    def come_again(self) -> bool:
         """Whether enough of them have several rows to show anything."""
         return bool(self._owner.max() + 1 <= (1 - LEAST_SHARE_OF_REPEATS) * (self._occasion.max() + 1))
 
-    def have(self, column: Column, *, by_name: bool = True) -> bool:
+    def have_property(self, column: Column, *, by_name: bool = True) -> bool:
         """A name such as `genre` stands unless the rows contradict it. Any other needs their proof."""
         is_situation = says(column.name, SITUATION_WORDS)
-        if (
-            by_name and is_situation and self._is_one_person
-        ):  # coffee is always in the morning, and that is the habit to learn
+        # One person's coffee is always in the morning, and that is the habit to learn.
+        if by_name and is_situation and self._is_one_person:
             return False
         is_named = by_name and not is_situation and says(column.name, PROPERTY_WORDS[self.role])
         value = column.value_numbers(self._rows)

@@ -60,12 +60,16 @@ def objection(column: Column, owners: Sequence[Owners], *, is_one_person: bool) 
         return AN_OUTCOME
     if says(column.name, ITEM_WORDS) and not says(column.name, SITUATION_WORDS):
         return "it is a property of the item"
-    if holder := next((each for each in owners if each.have(column)), None):
+    if holder := next((each for each in owners if each.have_property(column)), None):
         return f"it is a property of the {holder.role}"
     if reason := personal_objection(column):
         return reason
     items = owners[0]
-    if is_one_person and len(column.codes) >= FEWEST_ROWS and not (items.repeat or says(column.name, SITUATION_WORDS)):
+    if (
+        is_one_person
+        and len(column.codes) >= FEWEST_ROWS
+        and not (items.come_again or says(column.name, SITUATION_WORDS))
+    ):
         return "no item comes twice, so it may be a property of the item"
     return None
 

@@ -18,7 +18,7 @@ from trainer.reading.base_table import Mask
 from trainer.reading.cells.column import Column
 from trainer.reading.context.clock import Clock, read_clock
 from trainer.reading.context.coordinates import read_positions
-from trainer.reading.context.uses import ColumnUses
+from trainer.reading.context.design import ContextDesign
 
 _FAULTS = ("that are stale", "that are inaccurate", "of low confidence")
 
@@ -34,10 +34,10 @@ class RuleResult:
 class Sensors:
     """A log's columns, as the sources that rules read."""
 
-    def __init__(self, uses: ColumnUses, clock: Clock | None, rows: int) -> None:
-        self._uses = uses
+    def __init__(self, design: ContextDesign, clock: Clock | None, rows: int) -> None:
+        self._design = design
         self._clock = clock
-        self._zone = uses.rules.zone
+        self._zone = design.rules.zone
         self._rows = rows
         self.used: set[Column] = set()
         unknown = np.full(rows, np.nan)
@@ -46,7 +46,7 @@ class Sensors:
 
     def apply(self, rule: Rule) -> RuleResult | None:
         """None where the log lacks the rule's source."""
-        column = self._uses.columns.get(label_key(rule.source))
+        column = self._design.columns.get(label_key(rule.source))
         if isinstance(rule, PlacesRule):
             if self._positions is None:
                 return None
@@ -77,7 +77,7 @@ class Sensors:
             result.codes = np.where(rows, -1, result.codes)
 
     def _faults(self, source: str, limits: Limits) -> dict[str, Mask]:
-        details = {field: column for field, column in self._uses.details(source).items() if field != "unit"}
+        details = {field: column for field, column in self._design.details(source).items() if field != "unit"}
         if not details:
             return {}
         self.used.update(details.values())
@@ -91,7 +91,7 @@ class Sensors:
                 if field == "confidence":
                     numbers[np.isnan(numbers)] = column.apply(as_confidence, np.isnan(numbers))
             stated[field] = numbers[column.codes]
-            unreadable |= column.says_something(np.isnan(numbers))
+            unreadable |= column.unreadable_rows(np.isnan(numbers))
         faults = limits.faults(np.abs(self.time_s - stated["time"]), stated["accuracy_m"], stated["confidence"])
         return {
             **dict(zip(_FAULTS, faults, strict=True)),
@@ -100,7 +100,7 @@ class Sensors:
 
     @cached_property
     def _positions(self) -> tuple[list[Column], NDArray[np.float64]] | None:
-        found = read_positions(self._uses.columns.values())
+        found = read_positions(self._design.columns.values())
         self.used.update(found[0] if found else ())
         return found
 
@@ -112,7 +112,7 @@ class Sensors:
             codes[inside(north, east, radius_m, degrees[0], degrees[1], np)] = rule.outputs.index(name)
         is_suspect = np.zeros(len(columns[0].cells), bool)
         is_suspect[columns[0].codes[~is_known]] = True
-        return RuleResult(codes, {"with impossible coordinates": columns[0].says_something(is_suspect) & ~is_known})
+        return RuleResult(codes, {"with impossible coordinates": columns[0].unreadable_rows(is_suspect) & ~is_known})
 
     def _read_clock(self, rule: ClockRule, clock: Clock) -> RuleResult:
         unix_s, local_s, has_time = clock.moments
@@ -137,8 +137,8 @@ class Sensors:
     def _find_bins(self, rule: BinsRule, column: Column) -> RuleResult:
         numbers = column.numbers[column.codes]
         codes = np.searchsorted(rule.edges[""], numbers, side="right")
-        rejected = {"that are not numbers": column.says_something(np.isnan(column.numbers))}
-        if units := self._uses.details(rule.source).get("unit"):
+        rejected = {"that are not numbers": column.unreadable_rows(np.isnan(column.numbers))}
+        if units := self._design.details(rule.source).get("unit"):
             self.used.add(units)
             known = [code for code, key in enumerate(units.keys) if key and key in rule.edges]
             for code in known:
@@ -146,7 +146,7 @@ class Sensors:
                 codes[rows] = np.searchsorted(rule.edges[units.keys[code]], numbers[rows], side="right")
             if len(rule.edges) > 1:
                 is_strange = np.array([key not in rule.edges for key in units.keys])
-                rejected["in an unknown unit"] = units.says_something(is_strange) & ~np.isnan(numbers)
+                rejected["in an unknown unit"] = units.unreadable_rows(is_strange) & ~np.isnan(numbers)
         has_no_label = np.array([label is None for label in rule.outputs])
         rejected["out of range"] = has_no_label[codes] & ~_any([np.isnan(numbers), *rejected.values()])
         return RuleResult(np.where(_any([np.isnan(numbers), *rejected.values()]), -1, codes), rejected)
@@ -163,7 +163,7 @@ def _look_up(rule: Rule, column: Column) -> RuleResult:
             return -1
 
     codes = np.array([code(value) for value in column.plain])
-    return RuleResult(codes[column.codes], {"with a value that has no label": column.says_something(codes < 0)})
+    return RuleResult(codes[column.codes], {"with a value that has no label": column.unreadable_rows(codes < 0)})
 
 
 def _any(masks: Iterable[Mask]) -> Mask:

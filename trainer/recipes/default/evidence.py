@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from runtime.personal.events import Scale
 from trainer.contract import History, Items
-from trainer.data.log import Scale
 from trainer.recipes.default.timeline import Timeline
 from trainer.recipes.signals import Signals, signals
 

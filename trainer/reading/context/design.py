@@ -25,7 +25,7 @@ _MOST_TIME_LABELS = 24  # show times, say
 _CLOCK_PRESETS = ("part_of_day", "weekday")
 
 
-class ColumnUses:
+class ContextDesign:
     """The given rules, and automatic ones for the columns that they do not mention."""
 
     def __init__(
@@ -60,8 +60,8 @@ class ColumnUses:
             if label_key(column.name) not in map(label_key, self.dimensions):
                 self._add_dimension(column)
 
-    def note_loss(self, name: str, rows: Any, kind: str) -> None:
-        self.notes.append(f"{name}: readings {kind} count as missing in {counted(int(rows), 'row')}.")
+    def note_loss(self, name: str, rows: Any, kind: str, why: str = "") -> None:
+        self.notes.append(f"{name}: readings {kind} count as missing in {counted(int(rows), 'row')}{why}.")
 
     def details(self, source: str) -> dict[str, Column]:
         """The columns that give the time, accuracy, confidence or unit of a source that context.toml names."""
@@ -108,19 +108,17 @@ class ColumnUses:
         if holds_times(column):
             self.objections[column] = "it has times that are not the rows' own. --time would make them so"
         elif earlier and holds_numbers(column):
-            self.dimensions[column.name] = compile_rule(column.name, {"edges": earlier})
-            shown = ", ".join(f"{edge:.15g}" for edge in earlier)
-            self.notes.append(f"{column.name}: keeps the application's bins, at {shown}.")
+            self._add_bins(column.name, earlier, "keeps the application's bins, at {}.")
         elif len(column.sample) > _MOST_TIME_LABELS and column.mostly(is_time_of_day):
             self.objections[column] = "it has times of day without their dates"
         elif edges := automatic_edges(column):
-            self.dimensions[column.name] = compile_rule(column.name, {"edges": edges})
-            shown = ", ".join(f"{edge:.15g}" for edge in edges)
-            self.notes.append(
-                f"{column.name}: continuous, so cut into bins at {shown}. The device takes the raw value."
-            )
+            self._add_bins(column.name, edges, "continuous, so cut into bins at {}. The device takes the raw value.")
         else:
             self.dimensions[column.name] = None
+
+    def _add_bins(self, name: str, edges: list[float], note: str) -> None:
+        self.dimensions[name] = compile_rule(name, {"edges": edges})
+        self.notes.append(f"{name}: " + note.format(", ".join(f"{edge:.15g}" for edge in edges)))
 
 
 def _holds_labels_of(rule: RuleSpec, column: Column) -> bool:

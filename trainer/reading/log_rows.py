@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from runtime.errors import InputError
 from runtime.text import label_key
 from trainer.conditions import Rules
 from trainer.phrases import quoted
-from trainer.reading.cells.column import Column
+from trainer.reading.cells.column import Column, count_codes
 from trainer.reading.cells.numbers import decimal_mark
 from trainer.reading.cells.respelling import respelt
 from trainer.reading.context import screening
@@ -27,11 +27,11 @@ from trainer.reading.formats.header import UNNAMED
 from trainer.reading.ids import tidy_ids, without_total
 from trainer.reading.names import named_column
 from trainer.reading.options import ReadOptions
-from trainer.reading.outcomes import NO_USE, Outcomes, is_negative
+from trainer.reading.outcomes import Outcomes
 from trainer.reading.part import Ids, LogPart
 from trainer.reading.people import ONE_PERSON, require_one_person
 from trainer.reading.ratings import find_rating, read_ratings
-from trainer.reading.table import Cells, SourceTable, distinct, rows_where
+from trainer.reading.table import SourceTable, distinct, rows_where
 
 
 def read_rows(
@@ -50,28 +50,20 @@ def read_rows(
     table, users, items = _identified_rows(table, roles, options.person or ONE_PERSON)
     free = [name for name in table.columns if name not in {*roles.values(), *left_out, *wanted, *sensors}]
     outcomes = Outcomes(table, free, options)
-    weight, rated_rows, skipped = outcomes.weight, outcomes.rated_rows(), outcomes.skipped
-    if "rating" not in roles and (rating_column := find_rating(table, free, rated_rows)):
+    if "rating" not in roles and (rating_column := find_rating(table, free, outcomes.rated_rows)):
         roles = roles | {"rating": rating_column}
-    is_kept = weight != NO_USE
-    if "count" in roles:
-        skipped[f"of returns, with a negative {quoted(roles['count'])}"] = is_kept & is_negative(table, roles["count"])
-    for reason, rows in skipped.items():
-        table.skip(rows, reason)
-        is_kept &= ~rows
-    if not is_kept.any():
-        raise InputError(f"{table.name} has no row that is a choice: all are skips, returns or the like.")
-    if not is_kept.all():
-        table, users, items = table.take(is_kept), users.take(is_kept), items.take(is_kept)
-        weight, rated_rows = weight[is_kept], None if rated_rows is None else rated_rows[is_kept]
-    rating, uses, scale = read_ratings(table, roles, options, weight, rated_rows)
+    if not (is_choice := outcomes.choices(roles.get("count"))).all():
+        table, users, items = table.take(is_choice), users.take(is_choice), items.take(is_choice)
+    rated_rows = None if outcomes.rated_rows is None else outcomes.rated_rows[is_choice]
+    rating, uses, scale = read_ratings(table, roles, options, outcomes.weight[is_choice], rated_rows)
 
     left_out = left_out | dict.fromkeys(outcomes.columns, screening.AN_OUTCOME)
     part = LogPart(table.name, users, items, rating, uses, scale, [], None, roles=roles, left_out=left_out)
     part = _with_context(part, table, options, rules, wanted, sensors)
     if "user" not in roles:
         table.notes.append(f"There is no user column, so the log is one person's, named {quoted(users.names[0])}.")
-    return replace(part, notes=table.notes, kept={name: _texts(table.frame[column]) for name, column in keep.items()})
+    kept = {name: np.array(table.stripped(column), object) for name, column in keep.items()}
+    return replace(part, notes=table.notes, kept=kept)
 
 
 def _with_context(
@@ -109,9 +101,7 @@ def _with_context(
     left_out |= {name: reason for name, reason in objections.items() if reason}
 
     context = [name for name in columns if name not in left_out]
-    frame = (
-        table.frame[[]].assign(**{f"_{at}": cells[name] for at, name in enumerate(context)}).set_axis(context, axis=1)
-    )
+    frame = pd.DataFrame({name: cells[name] for name in context}, copy=False)
     if (mark := decimal_mark(replace(table, frame=frame), context, options.decimal)) != ".":
         columns = {name: Column(name, cells[name], mark, options.day_first) for name in context}
     return replace(part, columns=[columns[name] for name in context], clock=clock, left_out=left_out)
@@ -135,7 +125,9 @@ def _find_clock(
         chosen = next((by_key[key] for key in sources if key in by_key), None)
     if chosen is None and times and not options.time:
         items = Owners("item", part.users.number, part.items.number, None)
-        possible = [each for each in times if not named_kind(each.name) and not items.have(each, by_name=False)]
+        possible = [
+            each for each in times if not named_kind(each.name) and not items.have_property(each, by_name=False)
+        ]
         chosen = choose_time(possible, rules.zone)
     others = [column for column in unclaimed if column is not chosen and not _is_a_span(column)]
     chosen, date = with_time_of_day(chosen, others) if chosen else (None, None)
@@ -165,7 +157,7 @@ def _identified_rows(table: SourceTable, roles: dict[str, str], person: str) -> 
     """Number the users and items, after skipping the rows that name none: blanks, totals, footnotes, headers."""
     numbered = {role: _numbered(table, roles[role]) for role in ("user", "item") if role in roles}
     nameless = np.logical_or.reduce([ids.number < 0 for ids in numbered.values()])
-    headers = np.logical_and.reduce([_rows_of(roles[role], ids) for role, ids in numbered.items()])
+    headers = np.logical_and.reduce([_has_id(roles[role], ids) for role, ids in numbered.items()])
     users, items = numbered.get("user", Ids([person], np.zeros(len(nameless), np.int32))), numbered["item"]
     if (is_kept := ~nameless & ~headers).all():
         return table, users, items
@@ -178,8 +170,7 @@ def _identified_rows(table: SourceTable, roles: dict[str, str], person: str) -> 
 def _numbered(table: SourceTable, column: str) -> Ids:
     """A row without an ID gets -1. Sorting makes the numbers independent of the order of the rows."""
     codes, texts = distinct(table.frame[column])
-    is_used = np.zeros(len(texts), bool)
-    is_used[codes] = True
+    is_used = count_codes(codes, len(texts)) > 0
     ids = pa.array(tidy_ids(table, column, list(compress(texts, is_used.tolist()))), pa.large_string())
     names = ids.filter(pc.not_equal(ids, "")).unique().sort()
     numbers = np.full(len(texts), -1, np.int32)
@@ -187,10 +178,5 @@ def _numbered(table: SourceTable, column: str) -> Ids:
     return Ids(names.to_pylist(), numbers.take(codes))
 
 
-def _rows_of(wanted: str, ids: Ids) -> NDArray[np.bool_]:
+def _has_id(wanted: str, ids: Ids) -> NDArray[np.bool_]:
     return np.asarray(ids.number == (ids.names.index(wanted) if wanted in ids.names else len(ids.names)))
-
-
-def _texts(cells: Cells) -> NDArray[Any]:
-    codes, texts = distinct(cells)
-    return np.array([text.strip() for text in texts], object).take(codes)
