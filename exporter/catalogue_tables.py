@@ -1,6 +1,7 @@
 """The item IDs, titles, tags and positions as flat arrays that the runtime maps into memory."""
 
 from collections import defaultdict
+from itertools import chain
 from typing import Any
 from zlib import crc32
 
@@ -22,20 +23,31 @@ def catalogue_arrays(items: list[str], catalogue: FactsByItem) -> dict[str, NDAr
     facts = [catalogue.get(item, unknown) for item in items]
     if any(fact.title for fact in facts):
         arrays |= _texts("title", [fact.title or "" for fact in facts])
-    tagged = defaultdict(list)
-    for row, fact in enumerate(facts):
-        for tag in fact.tags:
-            tagged[label_key(tag)].append(row)
-    if tagged:
-        tags = sorted(tagged)
-        arrays |= _texts("tag", tags)
-        arrays["tag_rows"] = np.concatenate([tagged[tag] for tag in tags]).astype(np.uint32)
-        arrays["tag_row_starts"] = np.cumsum([0, *(len(tagged[tag]) for tag in tags)], dtype=np.uint32)
+    if any(fact.tags for fact in facts):
+        arrays |= _tags([fact.tags for fact in facts])
     if any(fact.position for fact in facts):
         arrays["positions"] = np.array(
             [unit_vector(fact.position) if fact.position else (np.nan,) * 3 for fact in facts]
         ).T
     return arrays
+
+
+def _tags(of_rows: list[tuple[str, ...]]) -> dict[str, NDArray[Any]]:
+    """Each tag's rows, to filter by, and each row's tags as they were spelt, to show."""
+    spellings = {tag: place for place, tag in enumerate(dict.fromkeys(chain.from_iterable(of_rows)))}
+    key_of, tagged = {tag: label_key(tag) for tag in spellings}, defaultdict(list)
+    for row, tags in enumerate(of_rows):
+        for tag in tags:
+            tagged[key_of[tag]].append(row)
+    keys = sorted(tagged)
+    return {
+        **_texts("tag", keys),
+        "tag_rows": np.concatenate([tagged[key] for key in keys]).astype(np.uint32),
+        "tag_row_starts": np.cumsum([0, *(len(tagged[key]) for key in keys)], dtype=np.uint32),
+        **_texts("spelling", list(spellings)),
+        "row_spellings": np.array([spellings[tag] for tags in of_rows for tag in tags], np.uint32),
+        "row_spelling_starts": np.cumsum([0, *map(len, of_rows)], dtype=np.uint32),
+    }
 
 
 def _texts(name: str, texts: list[str]) -> dict[str, NDArray[Any]]:

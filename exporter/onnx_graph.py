@@ -1,6 +1,8 @@
 """A graph under construction, and the one file of tables that all the graphs of a bundle share."""
 
+from collections.abc import Callable, Collection, Iterable, Iterator
 from hashlib import sha256
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -32,35 +34,75 @@ class Tables:
 
 class GraphDraft:
     def __init__(self) -> None:
+        self.types: dict[str, tuple[np.dtype[Any], int]] = {}  # each traced value's type and rank
         self._nodes: list[onnx.NodeProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
         self._constants: dict[str, NDArray[Any]] = {}
-        self._known: dict[object, Any] = {}
+        self._constant_names: dict[object, str] = {}
+        self._computed: dict[object, list[str]] = {}
         self._tensors: dict[str, onnx.TensorProto] = {}
+        self._numbers = count()
 
     def input(self, name: str, dtype: np.dtype[Any], shape: list[int | str | None]) -> None:
         self._inputs.append(helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape))
 
-    def output(self, name: str, source: str, dtype: np.dtype[Any], rank: int) -> None:
+    def output(self, name: str, source: str) -> None:
         self._nodes.append(helper.make_node("Identity", [source], [name]))
-        self._outputs.append(helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), [None] * rank))
+        self._outputs.append(self._described(name, source))
 
     def constant(self, array: NDArray[Any]) -> str:
         """A large one is known by where it lies, which nothing else can take while it is kept here."""
         content = array.tobytes() if array.nbytes <= INLINE_BYTES else (array.ctypes.data, array.strides)
-        key = (array.dtype.str, array.shape, content)
-        name: str = self._known.setdefault(key, f"c{len(self._constants)}")
+        name = self._constant_names.setdefault((array.dtype.str, array.shape, content), f"c{len(self._constants)}")
         self._constants[name] = array
         return name
 
+    def new_name(self) -> str:
+        return f"v{next(self._numbers)}"
+
     def node(self, operator: str, inputs: list[str], outputs: int, attributes: dict[str, Any]) -> list[str]:
         key = (operator, *inputs, repr(attributes))
-        if key not in self._known:
-            self._known[key] = [f"v{len(self._nodes)}{'abc'[output]}" for output in range(outputs)]
-            self._nodes.append(helper.make_node(operator, inputs, self._known[key], **attributes))
-        names: list[str] = self._known[key]
-        return names
+        if key not in self._computed:
+            self._computed[key] = [self.new_name() for _ in range(outputs)]
+            self._nodes.append(helper.make_node(operator, inputs, self._computed[key], **attributes))
+        return self._computed[key]
+
+    def subgraph(self, inputs: list[str], trace: Callable[[], list[str]]) -> onnx.GraphProto:
+        """A branch or a loop's body, of the nodes that `trace` writes. It returns the names of the results."""
+        outer = self._nodes, self._computed
+        self._nodes, self._computed = [], dict(self._computed)
+        results = {self.new_name(): source for source in trace()}
+        nodes = self._nodes + [helper.make_node("Identity", [source], [name]) for name, source in results.items()]
+        self._nodes, self._computed = outer
+        return helper.make_graph(
+            _without_identities(_needed_nodes(nodes, results)),
+            self.new_name(),
+            [self._described(name, name) for name in inputs],
+            [self._described(*result) for result in results.items()],
+        )
+
+    def split_off(self, inputs: Collection[str], prefix: str) -> "GraphDraft":
+        """Move all that depends on these inputs to a graph of its own. What that needs of the rest is given out."""
+        later, moved = GraphDraft(), set(inputs)
+        for node in _needed_nodes(self._nodes, self.output_names):
+            if moved.intersection(_read_by(node)):
+                later._nodes.append(node)
+                moved.update(node.output)
+        self._nodes = [node for node in self._nodes if node.output[0] not in moved]
+        later._constants = self._constants
+        later._inputs, self._inputs = _partition(self._inputs, moved)
+        later._outputs, self._outputs = _partition(self._outputs, moved)
+
+        given_out = {node.input[0]: node.output[0] for node in self._nodes if node.op_type == "Identity"}
+        read = dict.fromkeys(name for node in later._nodes for name in _read_by(node))
+        for value in (name for name in read if name not in moved and name not in self._constants):
+            if value not in given_out:
+                given_out[value] = f"{prefix}{len(later._inputs)}"
+                self.output(given_out[value], value)
+            later._inputs.append(self._described(given_out[value], value))
+        _rename(later._nodes, given_out)
+        return later
 
     def undone(self, operator: str, value: str, argument: str) -> str | None:
         """What `value` was made from, if this operator made it with this argument."""
@@ -69,22 +111,17 @@ class GraphDraft:
 
     def needed(self) -> set[str]:
         """The names of the values that the outputs depend on."""
-        needed = {output.name for output in self._outputs}
-        for node in reversed(self._nodes):
-            if needed.intersection(node.output):
-                needed.update(node.input)
-        return needed
+        return {name for node in _needed_nodes(self._nodes, self.output_names) for name in _read_by(node)}
 
-    def finish(self, tables: Tables) -> None:
-        """Drop what no output needs, inputs included, and move the large constants into `tables`."""
+    def finish(self, tables: Tables | None) -> None:
+        """Drop what no output needs, inputs included. The large constants move into `tables`, if there are any."""
         needed = self.needed()
-        self._nodes = [node for node in self._nodes if needed.intersection(node.output)]
-        self._name_outputs_directly()
+        self._nodes = _without_identities(_needed_nodes(self._nodes, self.output_names))
         self._inputs = [each for each in self._inputs if each.name in needed]
         for name, array in self._constants.items():
             if name not in needed:
                 continue
-            if array.nbytes <= INLINE_BYTES:
+            if tables is None or array.nbytes <= INLINE_BYTES:
                 self._tensors[name] = numpy_helper.from_array(array, name)
                 continue
             tensor = self._tensors[name] = onnx.TensorProto(name=name, dims=array.shape)
@@ -93,15 +130,9 @@ class GraphDraft:
             for key, value in (("offset", tables.add(array)), ("length", array.nbytes)):
                 tensor.external_data.add(key=key, value=str(value))
 
-    def _name_outputs_directly(self) -> None:
-        """An Identity is needed only to give out an input, or one value under two names."""
-        computed = {name for node in self._nodes for name in node.output}
-        names = {node.input[0]: node.output[0] for node in self._nodes if node.op_type == "Identity"}
-        names = {value: name for value, name in names.items() if value in computed}
-        self._nodes = [node for node in self._nodes if node.output[0] not in names.values()]
-        for node in self._nodes:
-            for values in (node.input, node.output):
-                values[:] = [names.get(value, value) for value in values]
+    def _described(self, name: str, source: str) -> onnx.ValueInfoProto:
+        dtype, rank = self.types[source]
+        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), [None] * rank)
 
     @property
     def input_names(self) -> list[str]:
@@ -118,3 +149,48 @@ class GraphDraft:
                 tensor.external_data.add(key="location", value=tables_file)
         model = helper.make_model(graph, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)])
         return bytes(model.SerializeToString())
+
+
+def _subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
+    return [attribute.g for attribute in node.attribute if attribute.type == onnx.AttributeProto.GRAPH]
+
+
+def _read_by(node: onnx.NodeProto) -> Iterator[str]:
+    """Its inputs, and the outer values that its subgraphs read."""
+    yield from filter(None, node.input)
+    for graph in _subgraphs(node):
+        own = {each.name for each in graph.input}.union(*(inner.output for inner in graph.node))
+        yield from (name for inner in graph.node for name in _read_by(inner) if name not in own)
+
+
+def _needed_nodes(nodes: list[onnx.NodeProto], outputs: Iterable[str]) -> list[onnx.NodeProto]:
+    needed, kept = set(outputs), []
+    for node in reversed(nodes):
+        if needed.intersection(node.output):
+            needed.update(_read_by(node))
+            kept.append(node)
+    return kept[::-1]
+
+
+def _without_identities(nodes: list[onnx.NodeProto]) -> list[onnx.NodeProto]:
+    """An Identity is needed only to give out an input, or one value under two names."""
+    computed = {name for node in nodes for name in node.output}
+    names = {node.input[0]: node.output[0] for node in nodes if node.op_type == "Identity"}
+    names = {value: name for value, name in names.items() if value in computed}
+    kept = [node for node in nodes if node.output[0] not in names.values()]
+    _rename(kept, names)
+    return kept
+
+
+def _rename(nodes: Iterable[onnx.NodeProto], names: dict[str, str]) -> None:
+    for node in nodes:
+        for values in (node.input, node.output):
+            values[:] = [names.get(value, value) for value in values]
+        for graph in _subgraphs(node):
+            _rename(graph.node, names)
+
+
+def _partition(
+    values: list[onnx.ValueInfoProto], names: set[str]
+) -> tuple[list[onnx.ValueInfoProto], list[onnx.ValueInfoProto]]:
+    return [each for each in values if each.name in names], [each for each in values if each.name not in names]

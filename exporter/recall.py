@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from exporter.queries import Requests, varied
 from exporter.scan_table import ScanTable
-from runtime.bundle.plan import TOP
+from runtime.bundle.plan import READY_FROM, TOP
 from trainer.contract import Request, State
 from trainer.scoring import Scorer
 
@@ -18,11 +18,12 @@ NEARNESS_WEIGHTS = (0.0, 0.3, 0.6, 1.0, 1.5, 2.2)
 
 
 class Ranks(NamedTuple):
-    """[requests, TOP]. A listed item needs no shortlist, so it has rank 0."""
+    """[requests, TOP]. A listed item needs no shortlist, so it has rank -1."""
 
     plain: Tensor
     new_only: Tensor
-    in_advance: Tensor  # of the plain top 10, by a shortlist that was made before anything was sensed
+    in_advance: Tensor  # of the plain top 10 by a shortlist made before anything was sensed, where `ready` applies
+    listed: Tensor  # [those requests] how many items are listed
     rows: Tensor  # of the best new items, in the bundle's order
     needs_scan: Tensor  # whether each of those is not listed
     queries: Tensor
@@ -35,10 +36,11 @@ def shortlist_ranks(scorer: Scorer, requests: Requests, table: ScanTable, order:
         _of_batch(scorer, *batch, table, order.argsort(), weights)
         for batch in varied(scorer, requests, with_positions=with_positions)
     ]
-    ranks, rows, needs_scan, queries = (torch.cat(parts) for parts in zip(*batches, strict=True))
-    best = int(ranks[..., : 2 * TOP].float().sqrt().sum((0, 2)).argmin())
+    ranks, rows, needs_scan, queries, listed = (torch.cat(parts) for parts in zip(*batches, strict=True))
+    best = int(ranks[..., : 2 * TOP].clamp(min=0).float().sqrt().sum((0, 2)).argmin())
     plain, new_only, in_advance = ranks[:, best].split(TOP, 1)
-    return Ranks(plain, new_only, in_advance, rows, needs_scan, queries, weights[best])
+    is_ready = listed >= READY_FROM
+    return Ranks(plain, new_only, in_advance[is_ready], listed[is_ready], rows, needs_scan, queries, weights[best])
 
 
 def _of_batch(
@@ -49,7 +51,7 @@ def _of_batch(
     table: ScanTable,
     row_of: Tensor,
     weights: tuple[float, ...],
-) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+) -> tuple[Tensor, ...]:
     queries, scores = scorer.model.query(state, request.conditions), scorer.final_scores(state, request, DEPTH)
     plain = scores.topk(TOP).indices
     for place, items in enumerate(own):
@@ -69,5 +71,7 @@ def _of_batch(
         return torch.where(approximate.gather(1, wanted).isfinite()[:, None], torch.stack(places, 1), -1)
 
     when_asked = ranks(request, torch.cat([plain, new], 1))
-    in_advance = ranks(Request.unsensed(*request.conditions.shape), plain) * request.position[:, None, :1].isnan()
-    return torch.cat([when_asked, in_advance], 2).clamp(min=0), row_of[new], when_asked[:, 0, TOP:] >= 0, queries
+    in_advance = ranks(Request.unsensed(*request.conditions.shape), plain)
+    listed = (state["listed"] < len(row_of)).sum(1) if scorer.model.has_memory else torch.zeros(len(plain))
+    places, needs_scan = torch.cat([when_asked, in_advance], 2), when_asked[:, 0, TOP:] >= 0
+    return places, row_of[new], needs_scan, queries, listed * request.position[:, 0].isnan()

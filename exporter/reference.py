@@ -1,6 +1,5 @@
 """Reference vectors: made-up requests with this bundle's answers, for any device or client to replay."""
 
-import math
 import random
 from itertools import accumulate
 from typing import Any
@@ -48,7 +47,5 @@ def reference_vectors(bundle: Bundle) -> dict[str, Any]:
 
 
 def _near(bundle: Bundle, item: str) -> list[float] | None:
-    if bundle.catalogue.positions is None:
-        return None
-    x, y, z = bundle.catalogue.positions[:, bundle.catalogue.row[item]].tolist()
-    return None if math.isnan(z) else [round(math.degrees(angle), 2) for angle in (math.asin(z), math.atan2(y, x))]
+    _, position = bundle.catalogue.facts[bundle.catalogue.row[item]]
+    return None if position is None else [round(angle, 2) for angle in position]

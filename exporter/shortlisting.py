@@ -19,7 +19,8 @@ Bonus = Callable[[Tensor], Tensor]
 
 def top(scores: Tensor, count: Tensor, *, ordered: bool = False) -> list[Tensor]:
     """The values and places of the best `count` along the last axis."""
-    return operator("TopK", [scores, count], *example_of(scores).topk(int(example_of(count))), sorted=int(ordered))
+    examples = example_of(scores).topk(min(int(example_of(count)), example_of(scores).shape[-1]))
+    return operator("TopK", [scores, count], *examples, sorted=int(ordered))
 
 
 def _product(query: Tensor, table: ScanTable, *, true_scale: bool = False) -> Tensor:
@@ -50,16 +51,16 @@ class Shortlister:
         """The best `size` of the [n] candidates."""
         return candidates.gather(0, top(self._scores(query, bonus).gather(0, candidates), size)[1])
 
-    def _scores(self, query: Tensor, bonus: Bonus, blocks: Tensor | None = None) -> Tensor:
+    def _scores(self, query: Tensor, bonus: Bonus | None, blocks: Tensor | None = None) -> Tensor:
         def chosen(part: Any) -> Any:
             return part if blocks is None or part is None else part[blocks]
 
         table = ScanTable(self.table.basis, chosen(self.table.values), chosen(self.table.scale))
-        if self.positions is None:
+        if self.positions is None or bonus is None:
             return _product(query, table)
         return _product(query, table, true_scale=True) + bonus(chosen(self.positions)).flatten(0)
 
-    def anywhere(self, query: Tensor, bonus: Bonus, banned: Tensor, size: Tensor) -> Tensor:
+    def anywhere(self, query: Tensor, bonus: Bonus | None, banned: Tensor, size: Tensor) -> Tensor:
         """The best `size` rows that are not among the [n] banned."""
         if self.plan.router is None:
             return top(_without(self._scores(query, bonus), banned), size)[1]

@@ -15,16 +15,20 @@ from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map
 
 from exporter.onnx_graph import GraphDraft
+from trainer.rows import only_if, stepping
 
 
 class Value:
     def __init__(self, graph: GraphDraft, name: str, example: Tensor) -> None:
         self.graph, self.name, self.example = graph, name, example
+        graph.types[name] = example.detach().numpy().dtype, example.dim()
 
     @classmethod
     def __torch_function__(
         cls, function: Callable[..., Any], types: object, args: Sequence[Any], kwargs: dict[str, Any] | None = None
     ) -> Any:
+        if function in _CONTROL_FLOW:
+            return _CONTROL_FLOW[function](*args)
         return _apply(function.__name__, function, args, kwargs or {})
 
     def _method(self, method: str, *args: Any, **kwargs: Any) -> Any:
@@ -58,8 +62,7 @@ def declare(graph: GraphDraft, name: str, example: Tensor, shape: list[int | str
 
 
 def expose(graph: GraphDraft, name: str, tensor: Tensor) -> None:
-    value = cast(Value, tensor)
-    graph.output(name, value.name, value.example.numpy().dtype, value.example.dim())
+    graph.output(name, cast(Value, tensor).name)
 
 
 def example_of(tensor: Any) -> Any:
@@ -89,6 +92,25 @@ def _apply(name: str, function: Callable[..., Any], args: Sequence[Any], kwargs:
     return [Value(graph, *each) for each in zip(names, example, strict=True)]
 
 
+def _if(condition: Value, change: Callable[[], Value], unchanged: Value) -> Tensor:
+    graph = condition.graph
+    branches = {
+        "then_branch": graph.subgraph([], lambda: [change().name]),
+        "else_branch": graph.subgraph([], lambda: [unchanged.name]),
+    }
+    return operator("If", [condition], unchanged.example, **branches)[0]
+
+
+def _loop(steps: Value, step: Callable[[Value, Value], Value], start: Value) -> Tensor:
+    graph = steps.graph
+    turn, goes_on, carried = (
+        Value(graph, graph.new_name(), example) for example in (torch.tensor(0), torch.tensor(True), start.example)
+    )
+    body = graph.subgraph([turn.name, goes_on.name, carried.name], lambda: [goes_on.name, step(turn, carried).name])
+    return operator("Loop", [steps, "", start], start.example, body=body)[0]
+
+
+_CONTROL_FLOW: dict[Callable[..., Any], Callable[..., Tensor]] = {only_if: _if, stepping: _loop}
 _DIRECT = {
     **{name: name.title() for name in ("add", "sub", "mul", "div", "pow", "exp", "log", "tanh", "sigmoid", "where")},
     **{"truediv": "Div", "eq": "Equal", "lt": "Less", "gt": "Greater", "isnan": "IsNaN"},
@@ -152,6 +174,12 @@ class _Writer:
 
     def sum(self, x: Value, axis: int, keepdim: bool = False) -> str:
         return self.node("ReduceSum", x, [axis % x.example.dim()], keepdims=int(keepdim))
+
+    def amin(self, x: Value, axis: int, keepdim: bool = False) -> str:
+        return self.node("ReduceMin", x, [axis % x.example.dim()], keepdims=int(keepdim))
+
+    def amax(self, x: Value, axis: int, keepdim: bool = False) -> str:
+        return self.node("ReduceMax", x, [axis % x.example.dim()], keepdims=int(keepdim))
 
     def cumsum(self, x: Value, axis: int) -> str:
         return self.node("CumSum", x, np.array(axis))

@@ -45,12 +45,10 @@ class Graph:
         self.outputs = [each.name for each in self.session.get_outputs()]
         self._run = self.session._sess.run  # its wrapper looks through the inputs again, for a tenth of the time
 
-    def feed(self, available: Feed) -> Feed:
-        """The entries that this graph takes."""
-        return {name: available[name] for name in self.inputs if name in available}
-
-    def run(self, feed: Feed) -> list[NDArray[Any]]:
+    def run(self, available: Feed) -> list[NDArray[Any]]:
+        """On the entries that this graph takes."""
         try:
+            feed = {name: available[name] for name in self.inputs}
             outputs: list[NDArray[Any]] = self._run(self.outputs, feed, None)
         except Exception as error:
             raise self.failure(error) from None
@@ -84,8 +82,8 @@ class BoundRequest:
     Its moments all have a position, or none has.
     """
 
-    def __init__(self, graph: Graph, feed: Feed, moment: Moment) -> None:
-        k, sensed = int(feed["k"][0]), moment_feed(moment)
+    def __init__(self, graph: Graph, feed: Feed, moment: Moment, k: int) -> None:
+        sensed = moment_feed(moment)
         self._graph, self._turn = graph, threading.Lock()
         self._sensed = [
             (part, sensed[name])
@@ -93,10 +91,10 @@ class BoundRequest:
             if name in graph.inputs and moment[part] is not None
         ]
         self._rows, self._scores = np.zeros(k, np.int64), np.zeros(k, np.float32)
-        self._feed = graph.feed(feed | sensed)  # kept, since only addresses are bound
+        self._feed = feed | sensed  # kept, since only addresses are bound
         self._binding = graph.session.io_binding()
-        for name, array in self._feed.items():
-            self._binding.bind_cpu_input(name, array)
+        for name in graph.inputs:
+            self._binding.bind_cpu_input(name, self._feed[name])
         for name, array in (("rows", self._rows), ("scores", self._scores)):
             self._binding.bind_output(name, "cpu", 0, array.dtype.type, (1, k), array.ctypes.data)
 

@@ -60,6 +60,18 @@ class Followers(NamedTuple):
     strengths: Tensor  # [N, K, 2] uint8: as the very next event, and nearby
 
 
+class Strangers(NamedTuple):
+    """What a device knows of the items that the catalogue lacks, by how far past the unknown row they are numbered."""
+
+    tags: Tensor  # [S + 1, TAGS_PER_ITEM]
+    positions: Tensor  # [S + 1, 3]
+
+
+class ItemTags(NamedTuple):
+    numbers: Tensor  # [N, TAGS_PER_ITEM] int32, padded with 0
+    count: int  # above every number, those that a device may add included
+
+
 class ItemTables(NamedTuple):
     """What ranking looks up by row. The last row, `unknown`, stands for any item that the catalogue lacks."""
 
@@ -67,10 +79,22 @@ class ItemTables(NamedTuple):
     unknown: int
     positions: Tensor | None  # [N, 3] unit vectors; zeros for an item that has none
     followers: Followers | None
+    tags: ItemTags | None = None
+    strangers: Strangers | None = None
 
     @classmethod
     def of(cls, model: "Model", ranking: Items, positions: Tensor | None) -> "ItemTables":
         return cls(ranking.at, len(ranking.bias) - 1, positions, model.followers(len(ranking.bias)))
+
+    def positions_of(self, items: Tensor, rows: Tensor) -> Tensor:
+        """`rows` are the `items`, with the unknown row for each stranger."""
+        assert self.positions is not None
+        return self.positions[rows] + self.strangers.positions[items - rows] if self.strangers else self.positions[rows]
+
+    def tags_of(self, items: Tensor, rows: Tensor) -> Tensor:
+        assert self.tags
+        numbers = self.tags.numbers[rows]
+        return (numbers + self.strangers.tags[items - rows] if self.strangers else numbers).long()
 
 
 class History(NamedTuple):
@@ -147,9 +171,9 @@ class Model(nn.Module, ABC):
         """[B, N] first scores, by which a shortlist is chosen."""
 
     def fold_memory(self, history: History, tables: ItemTables, state: State) -> State:
-        """What `rescore` needs that depends on the user alone. Two entries, both [B, L], are the same in every model.
+        """What `rescore` needs that depends on the user alone. Its entry "listed", [B, L], is in every model.
 
-        "listed" has the listed items, and the unknown row as padding. "offsets" is added to their final scores.
+        That has the listed items, and the unknown row as padding.
         """
         raise NotImplementedError
 
@@ -157,10 +181,19 @@ class Model(nn.Module, ABC):
         """[B, N] what nearness adds to the first scores, from [B or 1, 3, N] positions. The exporter finds `weight`."""
         raise NotImplementedError
 
-    def rescore(self, state: State, request: Request, query: Tensor, tables: ItemTables, rows: Tensor) -> Tensor:
+    def rescore(
+        self,
+        state: State,
+        request: Request,
+        query: Tensor,
+        tables: ItemTables,
+        rows: Tensor,
+        listed_offsets: Tensor | None = None,
+    ) -> Tensor:
         """[B, L + N] final scores: of the listed items, and then of the [B, N] `rows`, taken as not listed.
 
-        For one user, the entries of the state that have three axes may come without the first.
+        `listed_offsets` [B, L] is added to the first. For one user, the entries of the state that have three axes may
+        come without the first.
         """
         raise NotImplementedError
 

@@ -3,6 +3,8 @@
 One user's matrices may come without the batch axis, which lets a request's graph do with fewer and quicker nodes.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -12,6 +14,11 @@ from torch.overrides import handle_torch_function, has_torch_function
 def as_row(values: Tensor, beside: Tensor) -> Tensor:
     """[B, K] as one row, which broadcasts over those of `beside`."""
     return values.unsqueeze(1) if beside.dim() == 3 else values
+
+
+def for_each(batch: Tensor, row: Tensor) -> Tensor:
+    """A constant [K] row as [B, K]. A graph's batch is one user."""
+    return row.expand(1 if has_torch_function((batch,)) else len(batch), -1)
 
 
 def affine(start: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
@@ -48,3 +55,21 @@ def sum_of_later(values: Tensor) -> Tensor:
         traced: Tensor = handle_torch_function(sum_of_later, (values,), values)
         return traced
     return functional.pad(values[..., 1:], (0, 1)).flip(-1).cumsum(-1).flip(-1)
+
+
+def only_if(condition: Tensor, change: Callable[[], Tensor], unchanged: Tensor) -> Tensor:
+    """`change()` if the condition holds anywhere in the batch, else `unchanged`. A graph skips the other's work."""
+    if has_torch_function((condition,)):
+        traced: Tensor = handle_torch_function(only_if, (condition,), condition, change, unchanged)
+        return traced
+    return change() if condition.any() else unchanged
+
+
+def stepping(steps: Tensor, step: Callable[[Tensor, Tensor], Tensor], start: Tensor) -> Tensor:
+    """A loop that a graph can hold. `step` takes the turn, from 0, and the value so far."""
+    if has_torch_function((steps,)):
+        traced: Tensor = handle_torch_function(stepping, (steps,), steps, step, start)
+        return traced
+    for turn in torch.arange(int(steps)):
+        start = step(turn, start)
+    return start

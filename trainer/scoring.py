@@ -6,9 +6,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from runtime.bundle.catalogue import DEVICE_TAGS
 from trainer.checkpoint import Checkpoint
-from trainer.contract import History, Items, ItemTables, Request, State
-from trainer.data.catalogue import FactsByItem, unit_positions
+from trainer.contract import History, Items, ItemTables, ItemTags, Request, State
+from trainer.data.catalogue import FactsByItem, tag_table, unit_positions
 from trainer.data.histories import Histories, Spans
 from trainer.data.log import Log
 from trainer.data.sampling import Rows
@@ -34,6 +35,9 @@ class Scorer:
         self.tables = ItemTables.of(
             self.model, with_unknown, None if positions is None else torch.from_numpy(positions)
         )
+        tags, tag_count = tag_table(self.items, catalogue)
+        if tag_count:
+            self.tables = self.tables._replace(tags=ItemTags(torch.from_numpy(tags), 1 + tag_count + DEVICE_TAGS))
         self.ranking = Items(with_unknown.vector[:-1], with_unknown.bias[:-1])
         self.rating = self.model.rating_items(len(self.items) + 1)
         self.user_rows = self.model.user_rows()

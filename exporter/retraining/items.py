@@ -1,30 +1,20 @@
 """All that an application knows about its items."""
 
-import math
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+from runtime.bundle.catalogue import DEGREE_DIGITS
 from runtime.bundle.opened import Bundle
 from runtime.personal.item_changes import ItemChange
 from runtime.text import label_key
 from trainer.data.catalogue import FactsByItem, ItemFacts
 
-DEGREE_DIGITS = 9  # a tenth of a millimetre, which takes off what the round trip through a unit vector adds
-
 
 def facts_in(bundle: Bundle, trained_items: Collection[str]) -> FactsByItem:
     """A checkpoint lacks what `cars-export --items` gave. A trained item without facts comes with its events."""
-    catalogue, retired, tags = bundle.catalogue, set(bundle.manifest["retired"]), defaultdict(list)
-    for tag, rows in catalogue.rows_by_tag():
-        for row in rows:
-            tags[row].append(tag)
-    vectors = None if catalogue.positions is None else catalogue.positions.T.tolist()
-    found = {}
+    catalogue, retired, found = bundle.catalogue, set(bundle.manifest["retired"]), {}
     for row in range(bundle.unknown):
         item, title = catalogue.named[row]
-        facts = ItemFacts(
-            title, tuple(tags.get(row, ())), _position(*vectors[row]) if vectors else None, row in retired
-        )
+        facts = ItemFacts(title, *catalogue.facts[row], row in retired)
         if any(facts) or item not in trained_items:
             found[item] = facts
     return found
@@ -55,10 +45,3 @@ def as_published(catalogue: FactsByItem, trained_items: list[str]) -> dict[str, 
         )
         for item, (title, tags, position, retired) in every.items()
     }
-
-
-def _position(x: float, y: float, z: float) -> tuple[float, float] | None:
-    if math.isnan(x):
-        return None
-    latitude, longitude = math.atan2(z, math.hypot(x, y)), math.atan2(y, x)
-    return round(math.degrees(latitude), DEGREE_DIGITS), round(math.degrees(longitude), DEGREE_DIGITS)

@@ -3,7 +3,7 @@
 import math
 import mmap
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +16,10 @@ from runtime.context.places import EARTH_RADIUS_M, Position
 from runtime.text import label_key
 
 SEARCH_IDS_FROM = 8_192  # a smaller catalogue has no index: reading all of its IDs is quick
+TAGS_PER_ITEM = 6  # that the graphs weigh
+DEVICE_TAGS = 1_024  # that the graphs can number beside the catalogue's
 REMEMBERED = 20_000
+DEGREE_DIGITS = 9
 REMEMBERED_MASK_BYTES = 4 * 2**20
 
 Mask = NDArray[np.bool_]
@@ -55,6 +58,20 @@ def unit_vector(position: Position) -> tuple[float, float, float]:
     return across * math.cos(longitude), across * math.sin(longitude), math.sin(latitude)
 
 
+def degrees(x: float, y: float, z: float) -> Position | None:
+    """The inverse of `unit_vector`, rounded to a tenth of a millimetre, which takes off what the round trip adds."""
+    if math.isnan(x):
+        return None
+    latitude, longitude = math.atan2(z, math.hypot(x, y)), math.atan2(y, x)
+    return round(math.degrees(latitude), DEGREE_DIGITS), round(math.degrees(longitude), DEGREE_DIGITS)
+
+
+def tag_row(tags: Iterable[str], number: Callable[[str], int]) -> list[int]:
+    """An item's tags as the graphs take them. `number` is given a tag's key."""
+    numbers = list(map(number, dict.fromkeys(map(label_key, tags))))
+    return (numbers + [0] * TAGS_PER_ITEM)[:TAGS_PER_ITEM]
+
+
 class Catalogue:
     """Its caches call plain functions. Methods would make a cycle, which keeps the file mapped until a collection."""
 
@@ -67,15 +84,17 @@ class Catalogue:
         self.positions = arrays["positions"].reshape(3, -1) if "positions" in layout else None
         self.named = Remembered(partial(_name, self.ids, titles))  # row -> (ID, title)
         self.row = Remembered(partial(_search, arrays, self.ids) if "id_hashes" in layout else _lookup(arrays))
-        self.tagged = Remembered(partial(_tag_mask, arrays), max(REMEMBERED_MASK_BYTES // len(self.ids), 1))
+        self.tagged = Remembered(partial(_tag_mask, arrays), max(REMEMBERED_MASK_BYTES // (len(self.ids) + 1), 1))
+        self.facts = Remembered(partial(_facts, arrays))  # row -> (tags, position)
+        self.tag_keys = _tags(arrays)
 
     def rows(self, items: Iterable[str]) -> list[int]:
         """The rows of those items that this catalogue has."""
         return [row for row in map(self.row.__getitem__, items) if row >= 0]
 
-    def rows_by_tag(self) -> Iterator[tuple[str, list[int]]]:
-        for place, tag in enumerate(_tags(self._arrays)):
-            yield tag, _tagged_rows(self._arrays, place).tolist()
+    def tag_number(self, key: str) -> int:
+        """From 1, or 0 for a tag that no row has."""
+        return _tag_place(self._arrays, key) + 1
 
 
 def are_within(positions: NDArray[Any], position: Position, within_m: float) -> Mask:
@@ -117,16 +136,27 @@ def _tags(arrays: Arrays) -> Sequence[str]:
     return Texts(arrays["tag_text"], arrays["tag_starts"]) if "tag_text" in arrays else ()
 
 
-def _tagged_rows(arrays: Arrays, place: int) -> NDArray[Any]:
-    start, end = arrays["tag_row_starts"][place : place + 2]
-    return arrays["tag_rows"][start:end]
+def _tag_place(arrays: Arrays, key: str) -> int:
+    tags = _tags(arrays)
+    place = bisect_left(tags, key)
+    return place if place < len(tags) and tags[place] == key else -1
 
 
 def _tag_mask(arrays: Arrays, tag: str) -> Mask | None:
-    tags, key = _tags(arrays), label_key(tag)
-    place = bisect_left(tags, key)
-    if place == len(tags) or tags[place] != key:
+    if (place := _tag_place(arrays, label_key(tag))) < 0:
         return None
+    start, end = arrays["tag_row_starts"][place : place + 2]
     mask = np.zeros(len(arrays["id_starts"]) - 1, bool)
-    mask.put(_tagged_rows(arrays, place), True, mode="clip")
+    mask.put(arrays["tag_rows"][start:end], True, mode="clip")
     return mask
+
+
+def _facts(arrays: Arrays, row: int) -> tuple[tuple[str, ...], Position | None]:
+    texts, places = _tags(arrays), []
+    if "row_spellings" in arrays:
+        texts, starts = Texts(arrays["spelling_text"], arrays["spelling_starts"]), arrays["row_spelling_starts"].data
+        places = arrays["row_spellings"][starts[row] : starts[row + 1]].tolist()
+    elif texts:  # version 1 lists only each tag's rows
+        places = (arrays["tag_row_starts"].searchsorted(np.flatnonzero(arrays["tag_rows"] == row), "right") - 1).tolist()
+    position = degrees(*arrays["positions"].reshape(3, -1)[:, row].tolist()) if "positions" in arrays else None
+    return tuple(texts[place] for place in places), position

@@ -26,6 +26,7 @@ _ARRAYS = (
     {"id_hashes": "uint32", "id_hash_rows": "uint32"},
     {"title_text": "uint8", "title_starts": "uint32"},
     {"tag_text": "uint8", "tag_starts": "uint32", "tag_rows": "uint32", "tag_row_starts": "uint32"},
+    {"spelling_text": "uint8", "spelling_starts": "uint32", "row_spellings": "uint32", "row_spelling_starts": "uint32"},
     {"positions": "float64"},
 )
 

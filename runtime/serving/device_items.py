@@ -4,12 +4,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from runtime.bundle.catalogue import Mask, are_within, unit_vector
+from runtime.bundle.catalogue import DEVICE_TAGS, TAGS_PER_ITEM, Mask, are_within, tag_row, unit_vector
 from runtime.bundle.opened import Bundle
 from runtime.context.places import Position
+from runtime.graphs import Feed
 from runtime.personal.item_changes import ItemChange
+from runtime.serving.window import Window
 from runtime.text import label_key
+
+USUAL_STRANGERS = 64
 
 
 class DeviceItems:
@@ -27,8 +32,7 @@ class DeviceItems:
         retired = {row for row in retired_rows if row not in placed or placed[row].retired is None}
         retired |= {row for row, change in placed.items() if change.retired}
         self.retired = np.array(sorted(retired), np.int64)
-        self.is_retired = np.zeros(self._rows + 1, bool)  # with the unknown row
-        self.is_retired[self.retired] = True
+        self.retired_rows = frozenset(retired)
 
         self._retagged = np.array([place for place, change in placed.items() if change.tags is not None], np.int64)
         self._tagged = defaultdict[str, list[int]](list)
@@ -41,6 +45,27 @@ class DeviceItems:
         vectors = [unit_vector((at[0], at[1])) if at else (np.nan,) * 3 for at in positions.values()]
         self._positions = np.array(vectors).reshape(-1, 3).T
         self.has_positions = self._catalogue.positions is not None or any(positions.values())
+
+        self._changes = {change.item: change for change in changes}
+        self._added_tags, self._added_positions = self._graph_facts([self._changes[item] for item in self.added])
+        self._no_facts = _stranger_feed(USUAL_STRANGERS)
+
+    def facts(self, item: str) -> tuple[tuple[str, ...], Position | None]:
+        """The item's tags and position."""
+        tags, position = self._catalogue.facts[row] if (row := self._catalogue.row[item]) >= 0 else ((), None)
+        if change := self._changes.get(item):
+            tags = tags if change.tags is None else change.tags
+            if change.position is not None:
+                position = (change.position[0], change.position[1]) if change.position else None
+        return tags, position
+
+    def stranger_feed(self, history: Window) -> Feed:
+        """The graphs' inputs about the items that the bundle lacks."""
+        if not self.added and len(history.strangers) < len(self._no_facts["stranger_tags"]):
+            return self._no_facts
+        feed, places = _stranger_feed(len(history.strangers)), history.added_rows(0)
+        feed["stranger_tags"][places], feed["stranger_positions"][places] = self._added_tags, self._added_positions
+        return feed
 
     def tagged(self, tag: str) -> Mask | None:
         """None if no item has the tag."""
@@ -58,8 +83,24 @@ class DeviceItems:
         mask[self.moved] = are_within(self._positions, position, within_m)
         return mask
 
+    def _graph_facts(self, added: list[ItemChange]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+        keys = {label_key(tag) for change in added for tag in change.tags or ()}
+        number = {key: self._catalogue.tag_number(key) for key in keys}
+        own_keys = sorted(key for key in keys if not number[key])[:DEVICE_TAGS]
+        number |= {key: place for place, key in enumerate(own_keys, len(self._catalogue.tag_keys) + 1)}
+        tags = [tag_row(change.tags or (), number.__getitem__) for change in added]
+        vectors = [unit_vector((at[0], at[1])) if (at := change.position) else (0, 0, 0) for change in added]
+        return np.array(tags, np.int32).reshape(-1, TAGS_PER_ITEM), np.array(vectors, np.float32).reshape(-1, 3)
+
     def _widened(self, over_rows: Mask | None) -> Mask:
         mask = np.zeros(self._rows + len(self.added), bool)
         if over_rows is not None:
             mask[: self._rows] = over_rows
         return mask
+
+
+def _stranger_feed(count: int) -> Feed:
+    return {
+        "stranger_tags": np.zeros((count + 1, TAGS_PER_ITEM), np.int32),
+        "stranger_positions": np.zeros((count + 1, 3), np.float32),
+    }

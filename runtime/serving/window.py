@@ -36,21 +36,24 @@ class Window(NamedTuple):
     def then(self, events: Sequence[Event], bundle: Bundle) -> "Window":
         """With these events after its own, and no longer than the bundle's window."""
         row_of, history = bundle.catalogue.row, self
-        if lacking := {event.item for event in events if row_of[event.item] < 0}.difference(self.strangers):
-            history = self._with_strangers(lacking, bundle.unknown)
-        numbers = history.numbers(bundle.unknown)
+        rows = [row_of[event.item] for event in events]
+        if -1 in rows:
+            if lacking := {event.item for event in events if row_of[event.item] < 0}.difference(self.strangers):
+                history = self._with_strangers(lacking, bundle.unknown)
+            numbers = history.numbers(bundle.unknown)
+            rows = [numbers.get(event.item, row) for event, row in zip(events, rows, strict=True)]
         columns, encoded = [], {}
-        for event in events:
+        for event, row in zip(events, rows, strict=False):
             situation = id(event.labels)  # stored events of one situation share their mapping
             if situation not in encoded:
                 encoded[situation] = bundle.context.encode(event.labels)
-            row, rating = row_of[event.item], event.rating_on(bundle.scale)
-            outcome = math.nan if rating is None else rating, max(event.uses, 1), event.kind == FEEDBACK
-            columns.append(
-                (row if row >= 0 else numbers[event.item], *outcome, *_when(event, bundle), *encoded[situation])
-            )
-        added = np.array(columns, np.float64).reshape(-1, len(self.table)).T
-        return Window(np.concatenate((history.table, added), 1)[:, -bundle.window :], history.strangers, self.added)
+            rating = math.nan if event.rating is None else event.rating_on(bundle.scale)
+            outcome = rating, max(event.uses, 1), event.kind == FEEDBACK
+            columns.append((row, *outcome, *_when(event, bundle), *encoded[situation]))
+        if not columns:
+            return self
+        table = np.concatenate((history.table, np.array(columns, np.float64).T), 1)
+        return Window(table[:, -bundle.window :], history.strangers, self.added)
 
     def numbers(self, unknown: int) -> dict[str, int]:
         """Stranger -> its number."""
@@ -76,18 +79,18 @@ class Window(NamedTuple):
             own = _distinct(np.concatenate((rows[0], self.added_rows(bundle.unknown))))
         else:
             own = _distinct(rows[0])
-        ratings, uses, told = table[RATING : TOLD + 1, None].astype(np.float32)
+        figures = table[RATING : TIME_S + 1, None].astype(np.float32)
         inputs = {
             "own_items": own[None],
             "slots": own.searchsorted(rows),
             "event_conditions": table[None, CONDITIONS:].astype(np.int32, order="C"),
-            "ratings": ratings,
-            "uses": uses,
-            "told": told,
+            "ratings": figures[0],
+            "uses": figures[1],
+            "told": figures[2],
         }
         if bundle.is_timed:
-            gaps_s = np.empty_like(uses)
-            gaps_s[0, 0], gaps_s[0, 1:] = np.nan, table[TIME_S, 1:] - table[TIME_S, :-1]
+            gaps_s, times_s = figures[3], table[TIME_S]
+            gaps_s[0, 0], gaps_s[0, 1:] = np.nan, times_s[1:] - times_s[:-1]
             inputs["gaps_s"], inputs["week_slots"] = gaps_s, table[WEEK_SLOT : WEEK_SLOT + 1].astype(np.int64)
         return inputs
 
@@ -109,7 +112,8 @@ def _when(event: Event, bundle: Bundle) -> tuple[float, float]:
 
 def _distinct(rows: Rows) -> Rows:
     """np.unique takes several times as long on a short history."""
-    rising = np.sort(rows)
+    rising = rows.copy()
+    rising.sort()
     is_first = np.empty(len(rising), bool)
     is_first[0] = True
     np.not_equal(rising[1:], rising[:-1], is_first[1:])

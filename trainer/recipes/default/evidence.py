@@ -11,7 +11,7 @@ from trainer.recipes.default.timeline import Timeline
 from trainer.recipes.signals import Signals, signals
 
 ITEM_FIGURES, TIMED_ITEM_FIGURES, USER_FIGURES = 9, 4, 5
-LIKES_FIGURE = 6  # the place of log(1 + likes) among an item's figures
+MET_FIGURE, LIKES_FIGURE = 0, 6  # the places among an item's figures of whether it has events, and of log(1 + likes)
 COUNT_UNITS = (0.5, 0.5, 0.5, 0.5, 1.5, 0.3, 0.3, 0.2)  # of their logarithms, so that each varies by about 1
 
 # A low rating given to the device must demote, whatever the log taught. In units of the score, a log probability:

@@ -1,5 +1,6 @@
 """The crowd's sequences: which items tend to follow this user's latest ones."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -8,7 +9,7 @@ from torch.nn import functional
 
 from trainer.contract import Followers
 from trainer.recipes.default.timeline import Timeline
-from trainer.rows import add_rows, pick_rows
+from trainer.rows import add_rows, for_each, pick_rows
 
 LEADING_EVENTS = 32
 LISTED_PER_FOLLOWER = 2  # twice as many items are listed as one item has followers
@@ -49,7 +50,7 @@ def following(own: Tensor, event_rows: Tensor, liked: Tensor, timeline: Timeline
     """`own` is [B, M] rows. `event_rows` and `liked` are [B, E]."""
     unknown, count = len(followers.rows) - 1, listed_followers(followers)
     leaders = event_rows[..., -LEADING_EVENTS:]
-    votes = _votes(followers.strengths[leaders], liked, timeline)
+    votes = _votes(followers.strengths[leaders], liked, timeline, followers.rows.shape[1])
     rows = followers.rows[leaders].flatten(1).long()
 
     size = min(unknown + 1, MOST_BUCKETS)
@@ -57,30 +58,27 @@ def following(own: Tensor, event_rows: Tensor, liked: Tensor, timeline: Timeline
     def bucket(some_rows: Tensor) -> Tensor:
         return some_rows if size > unknown else some_rows % torch.tensor(size)
 
-    buckets, own_buckets = bucket(rows), bucket(own)
-    totals = add_rows(liked.new_zeros(1, size, len(VOTES)), buckets.unsqueeze(-1), votes)
+    # The votes of one bucket are summed at the turn of one of them. Turn 0 stands for a bucket with none.
+    buckets, turns = bucket(rows), torch.ones_like(rows).cumsum(-1)
+    turn_of = for_each(turns, turns.new_zeros(size)).scatter(-1, buckets, turns)
+    room = 1 + LEADING_EVENTS * followers.rows.shape[1]
+    totals = add_rows(liked.new_zeros(1, room, len(VOTES)), turn_of.gather(-1, buckets).unsqueeze(-1), votes)
 
-    # One vote in each bucket stands for its item, unless an own item has the bucket.
-    turn = torch.ones_like(rows, dtype=torch.float32).cumsum(-1)
-    holder = (turn[..., :1] * turn.new_zeros(size)).scatter(-1, buckets, turn).scatter(-1, own_buckets, own.float() * 0)
-    appeal = (pick_rows(totals, buckets) @ liked.new_ones(len(VOTES))) * (holder.gather(-1, buckets) == turn).float()
-    best, places = functional.pad(appeal, (0, count)).topk(count)  # one event has too few followers to fill the list
-    chosen = torch.where(best > FADED, functional.pad(rows, (0, count)).gather(-1, places), torch.tensor(unknown))
-
-    figures = pick_rows(totals, torch.cat([own_buckets, bucket(chosen)], -1))
-    return Following(chosen, (figures + 1).log() * 0.7)
+    own_turns = turn_of.gather(-1, bucket(own))
+    appeal = (totals @ liked.new_ones(len(VOTES))).scatter(-1, own_turns, torch.zeros_like(own, dtype=torch.float32))
+    best, best_turns = appeal.topk(count)
+    chosen = functional.pad(rows, (1, room)).gather(-1, best_turns)
+    figures = pick_rows(totals, torch.cat([own_turns, best_turns], -1))
+    return Following(torch.where(best > FADED, chosen, torch.tensor(unknown)), (figures + 1).log() * 0.7)
 
 
-def _votes(levels: Tensor, liked: Tensor, timeline: Timeline) -> Tensor:
-    """[B, leaders, K, 2] levels to [B, leaders × K, votes]."""
-    squares = levels.float().square()
-    powers = {2: squares, 4: squares.square(), 8: squares.square().square()}
-    columns = [(power, as_next) for power in powers for as_next in (True, False)]
-    gains = [
-        [vote.gain / 255**vote.power * ((vote.power, vote.as_next) == column) for vote in VOTES] for column in columns
-    ]
+def _votes(levels: Tensor, liked: Tensor, timeline: Timeline, per_item: int) -> Tensor:
+    """[B, leaders, K, 2] levels to [B, leaders × K, votes]. In logarithms, all of it is one matrix product."""
+    powers = liked.new_tensor([[vote.power * (vote.as_next == as_next) for vote in VOTES] for as_next in (True, False)])
     fading = [[-vote.fading_per_event for vote in VOTES], [-vote.fading_per_s for vote in VOTES], [99] * len(VOTES)]
+    weights = torch.cat([torch.block_diag(*[powers] * per_item), liked.new_tensor(fading).repeat(1, per_item)])
+    log_gains = liked.new_tensor([math.log(vote.gain / 255**vote.power) for vote in VOTES]).repeat(per_item)
     events = torch.stack([timeline.events_ago, timeline.age_s, liked - 1], 1)[..., -LEADING_EVENTS:].transpose(1, 2)
-    weights = (events @ liked.new_tensor(fading)).clamp(min=-25).exp()
-    votes = torch.cat(list(powers.values()), -1) @ (weights.unsqueeze(2) * liked.new_tensor(gains))
+    terms = torch.cat([levels.flatten(2).float().clamp(min=1e-4).log(), events], -1)
+    votes = (terms @ weights + log_gains).clamp(min=-30).exp()
     return torch.unflatten(votes.flatten(1), 1, (-1, len(VOTES)))

@@ -126,9 +126,9 @@ class Heads(nn.Module):
             "event_times": events.times,
         }
 
-    def forward(self, state: State, conditions: Tensor, moment: Tensor) -> Tensor:
-        """[B, L, heads]: the log of 1 + each weighted count. The state's "ones" has that shape."""
-        log_weights, ones = state["event_weights"], state["ones"]
+    def forward(self, state: State, conditions: Tensor, moment: Tensor, ones: Tensor) -> Tensor:
+        """[B, C, heads], like `ones`: the log of 1 + each weighted count."""
+        log_weights = state["event_weights"]
         if self.shape.dimensions:
             agrees = (state["event_conditions"] == as_row(conditions, ones)).float()
             log_weights = affine(log_weights, agrees, self._context_weights())

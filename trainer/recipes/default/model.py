@@ -9,12 +9,14 @@ from torch.nn import functional
 from trainer.config import Config
 from trainer.contract import Followers, History, Items, ItemTables, Model, Request, Shape, State
 from trainer.models import build_network
-from trainer.recipes.default.evidence import Totals
+from trainer.recipes.default.evidence import LIKES_FIGURE, MET_FIGURE, Totals
 from trainer.recipes.default.item_vectors import LEARNED_WIDTH, ItemVectors
 from trainer.recipes.default.nearness import nearness, nearness_of_rows, sensed_pull
 from trainer.recipes.default.rating_memory import RatingMemory
 from trainer.recipes.default.rescorer import NO_FLOOR, Candidates, Rescorer
 from trainer.recipes.signals import from_level, signals
+from trainer.recipes.tag_terms import tag_terms, tags_count
+from trainer.rows import only_if
 
 MOST_FOLLOWERS, FEWEST_FOLLOWERS, FOLLOWER_ENTRIES = 20, 6, 2_000_000  # for each item, and in all
 HABIT_PULL = 1.0  # no log has enough absences to teach that habits come first after one, so that is fixed
@@ -141,31 +143,61 @@ class DefaultModel(Model):
         evidence = self.rescorer.evidence(history, tables, state["taste"])
         memory = self.rescorer.fold(evidence, state["taste"], state.get("traits"))
         listed_rows = torch.minimum(evidence.listed, torch.tensor(tables.unknown))
-        return memory | {"listed_rows": listed_rows, "floors": listed_rows.float() * 0 + NO_FLOOR}
+        memory |= {"listed_rows": listed_rows, "floors": torch.ones_like(evidence.offsets) * NO_FLOOR}
+        return memory | {"tags_count": tags_count(evidence.demotions, tables)} if tables.tags else memory
 
     def shortlist_bonus(self, state: State, request: Request, positions: Tensor, weight: float) -> Tensor:
         return nearness(state["origin"], request, positions) * (sensed_pull(request) + weight)
 
-    def rescore(self, state: State, request: Request, query: Tensor, tables: ItemTables, rows: Tensor) -> Tensor:
-        every_row = torch.cat([state["listed_rows"], rows], -1)
-        every_row = every_row if state["figures"].dim() == 3 else every_row.squeeze(0)
-        vectors, (first, *figures) = self.first_figures(state["origin"], request, query, tables, every_row)
-        # A network may turn upwards below what it was trained on, so there a new item follows its first score.
+    def rescore(
+        self,
+        state: State,
+        request: Request,
+        query: Tensor,
+        tables: ItemTables,
+        rows: Tensor,
+        listed_offsets: Tensor | None = None,
+    ) -> Tensor:
+        items, every_row = (torch.cat([state[name], rows], -1) for name in ("listed", "listed_rows"))
+        is_batch = state["figures"].dim() == 3
+        chosen = (items, every_row) if is_batch else (items.squeeze(0), every_row.squeeze(0))
+        vectors, (first, bias, near) = self.first_figures(state["origin"], request, query, tables, chosen[1], chosen[0])
+
         blank = rows.float() * 0
+        offsets = state["offsets"] if listed_offsets is None else state["offsets"] + listed_offsets
+        offsets = torch.cat([offsets, blank], -1)
+        if tables.positions is not None:
+            offsets = offsets + sensed_pull(request) * near.squeeze(-1)
+        if tables.tags:
+            figures = state["figures"] if is_batch else state["figures"].unsqueeze(0)
+            offsets = only_if(
+                state["tags_count"],
+                lambda: offsets + _tag_terms(figures, state["offsets"], blank, tables, items, every_row),
+                offsets,
+            )
+
+        # A network may turn upwards below what it was trained on, so there a new item follows its first score.
         floors = torch.cat([state["floors"], blank + self.rescorer.lowest_first], -1)
-        known = torch.maximum(first, floors.unsqueeze(-1) if first.dim() == 3 else floors.transpose(0, 1))
-        scores = self.rescorer.forward(state, request, Candidates(vectors, [known, *figures], blank), HABIT_PULL)
-        scores = scores + (first - known).squeeze(-1)
-        return scores if tables.positions is None else scores + sensed_pull(request) * figures[-1].squeeze(-1)
+        known = torch.maximum(first, floors.unsqueeze(-1) if is_batch else floors.transpose(0, 1))
+        candidates = Candidates(vectors, [known, bias, near], blank, offsets)
+        return self.rescorer.forward(state, request, candidates, HABIT_PULL) + (first - known).squeeze(-1)
 
     def first_figures(
-        self, origin: Tensor, request: Request, query: Tensor, tables: ItemTables, rows: Tensor
+        self,
+        origin: Tensor,
+        request: Request,
+        query: Tensor,
+        tables: ItemTables,
+        rows: Tensor,
+        items: Tensor | None = None,
     ) -> tuple[Tensor, list[Tensor]]:
-        """The `vectors` and `figures` of Candidates."""
+        """The `vectors` and `figures` of Candidates. `items` are the rows with the strangers' own numbers."""
         vectors, bias = tables.at(rows)
         bias = bias.unsqueeze(-1)
         first = functional.linear(vectors, query, bias) if rows.dim() == 1 else bias + vectors @ query.unsqueeze(-1)
-        near = bias * 0 if tables.positions is None else nearness_of_rows(origin, request, tables.positions[rows])
+        near = bias * 0
+        if tables.positions is not None:
+            near = nearness_of_rows(origin, request, tables.positions_of(rows if items is None else items, rows))
         return vectors.narrow(-1, 0, LEARNED_WIDTH), [first, bias, near]
 
     def rate(
@@ -176,3 +208,12 @@ class DefaultModel(Model):
         correction = self.network.level(self.network.query(state, conditions), items.vector)
         level = estimate.general + estimate.own + estimate.doubt * self.rating_trust * correction
         return from_level(level.squeeze(0), self.shape.scale)
+
+
+def _tag_terms(
+    figures: Tensor, offsets: Tensor, blank: Tensor, tables: ItemTables, items: Tensor, rows: Tensor
+) -> Tensor:
+    """`figures` and `offsets` are the listed items'."""
+    is_met, is_liked = (figures.select(-1, figure) > 0 for figure in (MET_FIGURE, LIKES_FIGURE))
+    verdicts = torch.where(offsets < 0, -1.0, is_liked.float())
+    return tag_terms(torch.cat([verdicts, blank], -1), torch.cat([is_met.float(), blank], -1), tables, items, rows)

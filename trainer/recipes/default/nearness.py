@@ -18,8 +18,11 @@ def origin_of(position: Tensor) -> Tensor:
 
 def nearness_of_rows(origin: Tensor, request: Request, positions: Tensor) -> Tensor:
     """[B, N, 1] from [B, N, 3] positions: about log(FAR / distance), and 0 for what is far or has no position."""
-    offsets = positions - as_row(_here(origin, request), positions)
-    return _of_squares(offsets.square() @ origin.new_full((3, 1), FAR**-2))
+    return nearness_between(_here(origin, request), positions)
+
+
+def nearness_between(here: Tensor, positions: Tensor) -> Tensor:
+    return _of_squares((positions - as_row(here, positions)).square() @ here.new_full((3, 1), FAR**-2))
 
 
 def nearness(origin: Tensor, request: Request, positions: Tensor) -> Tensor:

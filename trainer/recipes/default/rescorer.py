@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from runtime.bundle.timing import WEEK_SLOTS
 from trainer.config import Config
 from trainer.contract import History, ItemTables, Request, Shape, State
 from trainer.models import build_network
@@ -24,7 +25,7 @@ from trainer.recipes.default.item_vectors import LEARNED_WIDTH
 from trainer.recipes.default.nearness import origin_of
 from trainer.recipes.default.timeline import WEEK_TERMS, Timeline
 from trainer.recipes.signals import signals
-from trainer.rows import as_row
+from trainer.rows import affine, as_row
 
 CANDIDATE_FIGURES = 3
 HEADS_AT_START = 1.2  # the heads' weights add up to this before training, beside 1 for the first score
@@ -43,6 +44,7 @@ class Evidence(NamedTuple):
     user: Tensor  # [B, USER_FIGURES]
     origin: Tensor  # [B, 3] where the last item is
     events: Events
+    demotions: Tensor  # [B, M] the own items' offsets
 
 
 class Candidates(NamedTuple):
@@ -51,6 +53,7 @@ class Candidates(NamedTuple):
     vectors: Tensor  # [B, C, LEARNED_WIDTH]
     figures: list[Tensor]  # [B, C, 1] each: the first score, the item's bias in it, and the nearness
     blank: Tensor  # [B, N] zeros
+    offsets: Tensor | None = None  # [B, C] the fixed terms, where there are more than the state's
 
 
 class Rescorer(nn.Module):
@@ -85,12 +88,12 @@ class Rescorer(nn.Module):
         unknown = torch.tensor(tables.unknown)
         rows = torch.minimum(history.items, unknown)
         timeline = Timeline.of(history, float(self.longest_pause_s)) if self.shape.timed else None
-        figures, user, offsets = own_evidence(history, tables.at(rows), taste, self.shape.scale, timeline)
+        figures, user, demotions = own_evidence(history, tables.at(rows), taste, self.shape.scale, timeline)
         # A slot without events is padding, unless it is a stranger's: that may have been added on the device.
         is_met = history.per_item((history.uses > 0).float()) > 0
         listed = torch.where(is_met, history.items, torch.maximum(history.items, unknown))
         own_rows = torch.minimum(listed, unknown)
-        last_position = user[..., :3] * 0
+        last_position, offsets = user[..., :3] * 0, demotions
         if timeline and tables.followers:
             event_rows, added = own_rows.gather(-1, history.slots), listed_followers(tables.followers)
             liked = signals(history.ratings, history.uses, self.shape.scale).liked
@@ -100,42 +103,44 @@ class Rescorer(nn.Module):
             if tables.positions is not None:
                 last_position = tables.positions[event_rows.select(-1, -1)]
         offsets = torch.where(listed == unknown, -torch.inf, offsets)
-        return Evidence(listed, figures, offsets, user, origin_of(last_position), self.heads.events(history, timeline))
+        events = self.heads.events(history, timeline)
+        return Evidence(listed, figures, offsets, user, origin_of(last_position), events, demotions)
 
     def fold(self, evidence: Evidence, taste: Tensor, traits: Tensor | None) -> State:
         vector = torch.addmm(self.user_slot(evidence.user), taste.narrow(-1, 0, LEARNED_WIDTH), self.taste_slot * 0.3)
-        ones = torch.ones_like(evidence.offsets).unsqueeze(-1) @ self.start.new_ones(1, self.heads.count)
         return {
             **{name: getattr(evidence, name) for name in ("listed", "figures", "offsets", "origin")},
             **{PREFIX + name: share for name, share in self.network.user_share(vector, traits).items()},
             **self.heads.fold(evidence.events),
-            "ones": ones,
         }
 
     def forward(self, state: State, request: Request, candidates: Candidates, habit_pull: float = 0.0) -> Tensor:
-        """[B, C] final scores. Where a request does not follow on, they gain `habit_pull` × log(1 + likes)."""
-        moment = self.heads.moment(request)
-        of_listed = torch.cat([self.heads.forward(state, request.conditions, moment), state["figures"]], -1)
-        column = candidates.blank.unsqueeze(-1) if of_listed.dim() == 3 else candidates.blank.transpose(0, 1)
-        evidence = torch.cat([of_listed, column @ self.start.new_zeros(1, self.of_listed)], -2)
-        inputs = torch.cat([evidence, *candidates.figures, candidates.vectors], -1)
-        scores = (inputs @ self._weights(request, habit_pull, inputs.dim())).squeeze(-1)
-        if self.uses_network:
-            share = inputs @ torch.cat([self.evidence_slot * self.units, self.item_slot])
-            scores = scores + NETWORK_GAIN * self.network.output(
-                as_row(self._query(state, request.conditions, moment), share), share
-            )
-        return scores + torch.cat([state["offsets"], candidates.blank], -1)
+        """[B, C] final scores. Where a request does not follow on, they gain `habit_pull` × log(1 + likes).
 
-    def _weights(self, request: Request, habit_pull: float, axes: int) -> Tensor:
-        """The linear term's, as a column."""
-        weights = functional.pad(self.start + self.linear, (0, LEARNED_WIDTH))[:, None]
-        if not (habit_pull and self.shape.timed):
-            return weights
-        pulled = weights.clone()
-        pulled[self.heads.count + LIKES_FIGURE] += habit_pull / COUNT_UNITS[1]
-        follows_on = request.week_slot > torch.tensor(0)
-        return torch.where(follows_on.unsqueeze(-1) if axes == 3 else follows_on, weights, pulled)
+        What the conditions and the time cannot change is summed apart, so that a graph can do that in advance.
+        """
+        (first, *others), heads, blank = candidates.figures, self.heads.count, candidates.blank
+        column = blank.unsqueeze(-1) if first.dim() == 3 else blank.transpose(0, 1)
+        figures = torch.cat([state["figures"], column @ self.start.new_zeros(1, self.of_listed - heads)], -2)
+        steady = torch.cat([figures, *others, candidates.vectors], -1)
+        ones = affine(self.start.new_ones(heads), others[0], self.start.new_zeros(1, heads))
+        moment = self.heads.moment(request)
+        varying = torch.cat([self.heads.forward(state, request.conditions, moment, ones), first], -1)
+
+        def weighed(weights: Tensor) -> Tensor:
+            of_heads, of_figures, of_first, of_rest = weights.tensor_split([heads, self.of_listed, self.of_listed + 1])
+            return affine(steady @ torch.cat([of_figures, of_rest]), varying, torch.cat([of_heads, of_first]))
+
+        offsets = torch.cat([state["offsets"], blank], -1) if candidates.offsets is None else candidates.offsets
+        scores = weighed(functional.pad(self.start + self.linear, (0, LEARNED_WIDTH))[:, None]).squeeze(-1) + offsets
+        if habit_pull and self.shape.timed:
+            pulls = functional.pad(self.start.new_tensor([habit_pull / COUNT_UNITS[1]]), (0, WEEK_SLOTS))
+            scores = scores + pulls[request.week_slot] * figures.select(-1, LIKES_FIGURE)
+        if not self.uses_network:
+            return scores
+        share = weighed(torch.cat([self.evidence_slot * self.units, self.item_slot]))
+        query = as_row(self._query(state, request.conditions, moment), share)
+        return scores + NETWORK_GAIN * self.network.output(query, share)
 
     def _query(self, state: State, conditions: Tensor, moment: Tensor) -> Tensor:
         """[B, width] all that the network reads but the candidate."""
