@@ -117,6 +117,7 @@ def _describe(checkpoint: Checkpoint, scorer: Scorer, precision: str) -> dict[st
         "context": log.context,
         "memory": checkpoint.model.has_memory,
         "longest_pause_s": checkpoint.model.longest_pause_s,
+        "calibration": checkpoint.model.calibration,
         "state_events": STATE_EVENTS,
         "mean_user_row": scorer.mean_row.tolist(),
     }

@@ -22,8 +22,9 @@ from exporter.quantise import QuantisedItems
 from exporter.shortlisting import Bonus, Shortlister
 from exporter.similarity import similar_graph
 from exporter.tracing import declare, example_of, expose
+from runtime.bundle.catalogue import DEVICE_TAGS
 from runtime.bundle.plan import READY_DEPTH
-from trainer.contract import Followers, ItemTables, Request, State
+from trainer.contract import Followers, ItemTables, ItemTags, Request, State
 from trainer.rows import only_if
 from trainer.scoring import Scorer
 
@@ -36,7 +37,9 @@ def _in_order(tables: ItemTables, order: Tensor, kind: torch.dtype) -> ItemTable
         order.argsort().int()[tables.followers.rows[order].long()], tables.followers.strengths[order]
     )
     positions = None if tables.positions is None else tables.positions[order]
-    tags = tables.tags and tables.tags._replace(numbers=tables.tags.numbers[order])
+    tags = tables.tags or ItemTags(None, 1 + DEVICE_TAGS)
+    if tags.numbers is not None:
+        tags = tags._replace(numbers=tags.numbers[order])
     return ItemTables(QuantisedItems.of(tables.at(order), kind).at, tables.unknown, positions, followers, tags)
 
 

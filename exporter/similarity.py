@@ -7,7 +7,7 @@ from exporter.graph_inputs import count, integers, strangers_in
 from exporter.onnx_graph import GraphDraft
 from exporter.shortlisting import Shortlister
 from exporter.tracing import expose
-from trainer.contract import ItemTables, ItemTags
+from trainer.contract import ItemTables
 from trainer.data.catalogue import tag_rarities
 from trainer.recipes.relatedness import tag_overlap, with_nearness
 
@@ -20,7 +20,8 @@ def similar_graph(tables: ItemTables, appeal: Tensor, shortlister: Shortlister |
     """`appeal` is each row's bias. The graph gives candidates in no order, some of them twice."""
     graph, unknown = GraphDraft(), torch.tensor(tables.unknown)
     tables, item = tables._replace(strangers=strangers_in(graph)), integers(graph, "item", 1)
-    row = torch.minimum(item, unknown)
+    assert tables.tags
+    row, tags = torch.minimum(item, unknown), tables.tags
     vector = _unit(tables.at(row).vector)
 
     candidates = [integers(graph, "candidates", "n")]
@@ -29,17 +30,17 @@ def similar_graph(tables: ItemTables, appeal: Tensor, shortlister: Shortlister |
     else:
         query, banned = vector * OVER_THE_BIAS, torch.minimum(row, unknown - 1)
         candidates.append(shortlister.anywhere(query, None, banned, count(graph, "shortlist")))
-        if tables.tags:
-            candidates.append(_mates(tables.tags, appeal)[tables.tags_of(item, row)].flatten(0).long())
+        if tags.numbers is not None:
+            candidates.append(_mates(tags.numbers, tags.count, appeal)[tables.tags_of(item, row)].flatten(0).long())
         if tables.followers:
             candidates.append(tables.followers.rows[row].flatten(0).long())
     items = torch.cat(candidates, 0)
     rows = torch.minimum(items, unknown)
 
     scores = (_unit(tables.at(rows).vector) @ vector.transpose(0, 1)).squeeze(-1).clamp(min=0)
-    if tables.tags:
-        rarities = torch.from_numpy(tag_rarities(tables.tags.numbers.numpy(), tables.tags.count))
-        scores = scores + TAG_WEIGHT * tag_overlap(tables.tags_of(item, row), tables.tags_of(items, rows), rarities)
+    table = torch.zeros(1, 1, dtype=torch.int32) if tags.numbers is None else tags.numbers
+    rarities = torch.from_numpy(tag_rarities(table.numpy(), tags.count))
+    scores = scores + TAG_WEIGHT * tag_overlap(tables.tags_of(item, row), tables.tags_of(items, rows), rarities)
     if tables.followers:
         is_follower = (rows.unsqueeze(1) == tables.followers.rows[row].long()).float()
         nearby = tables.followers.strengths[row].float().select(-1, 1).transpose(0, 1)
@@ -55,12 +56,12 @@ def _unit(vectors: Tensor) -> Tensor:
     return vectors * (vectors.square().sum(-1, keepdim=True) + 1e-12) ** -0.5
 
 
-def _mates(tags: ItemTags, appeal: Tensor) -> Tensor:
+def _mates(table: Tensor, tags: int, appeal: Tensor) -> Tensor:
     """[tags, MATES] each tag's likeliest rows, padded with the unknown one."""
     by_appeal = appeal.argsort(descending=True, stable=True)
-    numbers, order = tags.numbers[by_appeal].flatten().long().sort(stable=True)
+    numbers, order = table[by_appeal].flatten().long().sort(stable=True)
     rank = torch.arange(len(numbers)) - torch.searchsorted(numbers, numbers)
     kept = (numbers > 0) & (rank < MATES)
-    mates = torch.full((tags.count, MATES), len(appeal), dtype=torch.int32)
-    mates[numbers[kept], rank[kept]] = by_appeal[order[kept] // tags.numbers.shape[1]].int()
+    mates = torch.full((tags, MATES), len(appeal), dtype=torch.int32)
+    mates[numbers[kept], rank[kept]] = by_appeal[order[kept] // table.shape[1]].int()
     return mates

@@ -34,9 +34,9 @@ def as_pairs(requests: Any) -> list[tuple[str, Any]]:
     return [(as_id(user, "user"), sensed) for user, sensed in listed]
 
 
-def as_count(k: object) -> int:
+def as_count(k: object, argument: str = "k") -> int:
     if isinstance(k, bool) or not isinstance(k, numbers.Integral) or int(k) < 0:
-        raise InputError("k must be a whole number, 0 or more.")
+        raise InputError(f"{argument} must be a whole number, 0 or more.")
     return min(int(k), 2**31)
 
 

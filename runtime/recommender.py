@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from runtime.arguments import as_count, as_event_id, as_ids, as_number, as_pairs, as_position
 from runtime.bundle.opened import Bundle
 from runtime.bundle.paths import find_bundle, profiles_path
+from runtime.bundle.plan import TOP
 from runtime.context import Place
 from runtime.errors import InputError, StorageError
 from runtime.limits import MAX_ITEMS_PER_SKIP, MAX_TAGS_PER_REQUEST
@@ -17,11 +19,13 @@ from runtime.personal.item_changes import ItemChange
 from runtime.personal.profiles import Profiles
 from runtime.results import Explanation, Result
 from runtime.serving.deployment import Deployment
+from runtime.serving.details import ranked_details
 from runtime.serving.explaining import Effects
 from runtime.serving.filters import allowed_items
-from runtime.serving.listing import list_with_refusals, refusal_reasons
+from runtime.serving.listing import listed, refusal_reasons, with_new
 from runtime.serving.ranking import ANY_ITEM, UNRANKED_SCORE
 from runtime.serving.reasons import explain
+from runtime.serving.similar import similar_items
 from runtime.text import as_id
 
 Id = str | int
@@ -60,29 +64,46 @@ class Recommender:
         new_only: bool = False,
         exact: bool = False,
         *,
+        min_new: int = 0,
         tags: Iterable[str] | None = None,
+        any_tags: Iterable[str] | None = None,
         within_m: float | None = None,
     ) -> Result:
-        """The best k items that are in `only`, carry all the `tags` and lie `within_m` of the sensed position.
+        """The best k items that are in `only`, carry all `tags` and one of `any_tags`, and lie `within_m`.
 
-        `new_only` leaves out the user's whole history. `exact` scores every item with the full network.
+        `new_only` leaves out the user's whole history, and `min_new` keeps that many places for items outside it.
+        `exact` scores every item with the full network.
         """
         people, user = self._deployment.current(), as_id(user, "user")
         person = people.get(user)
         ranker, situation = person.ranker, people.bundle.context.read(sensed_context, person.places)
-        k = k if type(k) is int and 0 <= k < 2**31 else as_count(k)
-        choice = people.any_new_item(user, person) if new_only else ANY_ITEM
+        k, moment = k if type(k) is int and 0 <= k < 2**31 else as_count(k), ranker.moment(situation)
+        choice = ANY_ITEM
         if exclude is not None and (type(exclude) is not tuple or exclude):
-            choice = choice._replace(excluded=[*choice.excluded, *ranker.rows(as_ids(exclude, "exclude"))])
-        if only is not None or tags is not None or within_m is not None:
-            choice = choice._replace(allowed=allowed_items(ranker, situation, only, tags, within_m))
+            choice = choice._replace(excluded=ranker.rows(as_ids(exclude, "exclude")))
+        if only is not None or tags is not None or any_tags is not None or within_m is not None:
+            choice = choice._replace(allowed=allowed_items(ranker, situation, only, tags, any_tags, within_m))
         if exact:
             choice = choice._replace(exact=True)
-        if person.refusals is None:
-            rows, scores = ranker.top(ranker.moment(situation), k, choice)
+        if min_new:
+            min_new = min(as_count(min_new, "min_new"), k)
+
+        plain_scores = None
+        if choice is ANY_ITEM and person.refusals is None and not new_only and not min_new:
+            rows, plain_scores = ranker.top(moment, max(k, TOP))  # the probabilities rest on the top ten
+            rows, scores = rows[:k], plain_scores[:k]
         else:
-            rows, scores = list_with_refusals(ranker, person.refusals, situation, k, choice, has_only=only is not None)
-        return Result(ranker.named(rows), scores, situation.labels, situation.ignored)
+            best = partial(listed, ranker, person.refusals, situation, moment, has_only=only is not None)
+            rows, scores = best(k, people.among_new_items(user, person, choice) if new_only else choice)
+            if min_new and not new_only:
+                rows, scores = with_new((rows, scores), best(min_new, people.among_new_items(user, person, choice)), k)
+        details = partial(ranked_details, ranker, moment, situation.position, plain_scores)
+        return Result(ranker.named(rows), scores, situation.labels, situation.ignored, details)
+
+    def similar(self, item: Id, k: int = 10) -> Result:
+        """The items most related to this one, for nobody in particular. It leaves out those with no relation."""
+        people = self._deployment.current()
+        return similar_items(people.bundle, people.items(), as_id(item, "item"), as_count(k))
 
     def recommend_many(
         self, requests: Iterable[tuple[Id, Sensed]], k: int = 10, *, new_only: bool = False

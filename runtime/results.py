@@ -1,33 +1,79 @@
 """What a recommender returns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, overload
 
+Position = tuple[float, float]  # latitude, longitude
+Named = list[tuple[str, str | None]]  # IDs and titles
+Details = tuple[float | None, tuple[str, ...], Position | None, float | None]  # in the order of an entry's properties
 
-class Recommendation(NamedTuple):
+
+class _Entry(NamedTuple):
     item: str
     score: float  # higher is better; comparable within one user and context
     title: str | None
 
 
+class Recommendation(_Entry):
+    _source: tuple["Result", int]  # its list and its place there
+
+    @property
+    def probability(self) -> float | None:
+        """The chance that this is the item used next. None where the model cannot tell."""
+        return self._details[0]
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        return self._details[1]
+
+    @property
+    def position(self) -> Position | None:
+        return self._details[2]
+
+    @property
+    def distance_m(self) -> float | None:
+        """From the sensed position. In a list of similar items, from the item that they are like."""
+        return self._details[3]
+
+    @property
+    def _details(self) -> Details:
+        result, place = self._source
+        return result.details()[place]
+
+
 class Result(Sequence[Recommendation]):
     """Recommendations, best first."""
 
-    __slots__ = ("_named", "_scores", "context", "ignored")
+    __slots__ = ("_details", "context", "ignored", "named", "scores")
 
     def __init__(
-        self, named: list[tuple[str, str | None]], scores: list[float], context: dict[str, str], ignored: dict[str, str]
+        self,
+        named: Named,
+        scores: list[float],
+        context: dict[str, str],
+        ignored: dict[str, str],
+        details: list[Details] | Callable[[Named, list[float]], list[Details]],
     ) -> None:
-        self._named, self._scores = named, scores
+        self.named, self.scores, self._details = named, scores, details
         self.context = context  # the conditions used
         self.ignored = ignored  # the readings dropped, each with its reason
 
+    def details(self) -> list[Details]:
+        if callable(details := self._details):
+            details = self._details = details(self.named, self.scores)
+        return details
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Result, (self.named, self.scores, self.context, self.ignored, self.details())
+
     def __len__(self) -> int:
-        return len(self._named)
+        return len(self.named)
 
     def __iter__(self) -> Iterator[Recommendation]:
-        for (item, title), score in zip(self._named, self._scores, strict=False):
-            yield tuple.__new__(Recommendation, (item, score, title))
+        for place, (item, title) in enumerate(self.named):
+            entry = tuple.__new__(Recommendation, (item, self.scores[place], title))
+            entry._source = self, place
+            yield entry
 
     @overload
     def __getitem__(self, index: int) -> Recommendation: ...
@@ -36,8 +82,10 @@ class Result(Sequence[Recommendation]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return list(self)[index]
-        item, title = self._named[index]
-        return Recommendation(item, self._scores[index], title)
+        item, title = self.named[index]
+        entry = Recommendation(item, self.scores[index], title)
+        entry._source = self, index
+        return entry
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)

@@ -8,6 +8,7 @@ L listed items, which are the own items and then those that tend to follow the l
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import torch
@@ -68,7 +69,7 @@ class Strangers(NamedTuple):
 
 
 class ItemTags(NamedTuple):
-    numbers: Tensor  # [N, TAGS_PER_ITEM] int32, padded with 0
+    numbers: Tensor | None  # [N, TAGS_PER_ITEM] int32, padded with 0; None where only strangers can have tags
     count: int  # above every number, those that a device may add included
 
 
@@ -93,8 +94,9 @@ class ItemTables(NamedTuple):
 
     def tags_of(self, items: Tensor, rows: Tensor) -> Tensor:
         assert self.tags
-        numbers = self.tags.numbers[rows]
-        return (numbers + self.strangers.tags[items - rows] if self.strangers else numbers).long()
+        parts = [] if self.tags.numbers is None else [self.tags.numbers[rows]]
+        parts += [self.strangers.tags[items - rows]] if self.strangers else []
+        return reduce(torch.add, parts).long()
 
 
 class History(NamedTuple):
@@ -141,6 +143,11 @@ class Model(nn.Module, ABC):
     def longest_pause_s(self) -> float:
         """After which a request still follows on from the history. 0 for a model that takes no account of time."""
         return 0.0
+
+    @property
+    def calibration(self) -> dict[str, float] | None:
+        """What turns scores into probabilities, as runtime/serving/probability.py reads it."""
+        return None
 
     @abstractmethod
     def ranking_items(self, tags: list[list[int]]) -> Items:

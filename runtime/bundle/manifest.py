@@ -16,6 +16,7 @@ FORMAT = "cars-edge bundle"
 VERSION = 2
 MANIFEST = "manifest.json"
 OWN_FILE = re.compile(r"[a-z]+-[0-9a-f]{12}\.(onnx|bin|json)")
+LOG_PROBABILITIES = "log probabilities"  # the calibration of a model whose scores need none
 READ_BYTES = 2**18
 
 Manifest = dict[str, Any]
@@ -50,6 +51,11 @@ def _is_scale(value: Any) -> bool:
     return value is None or (type(value) is dict and _are_numbers(map(value.get, Scale._fields)))
 
 
+def _is_calibration(value: Any) -> bool:
+    fitted = type(value) is dict and _are_numbers(map(value.get, ("intercept", "slope")))
+    return fitted or value in (None, LOG_PROBABILITIES)
+
+
 def _is_array(name: str, array: Any) -> bool:
     least = {"offset": 0, "count": 1 if name.endswith("_starts") else 0}
     return type(array) is dict and all(
@@ -71,6 +77,7 @@ ENTRIES: dict[str, Callable[[Any], bool]] = {
     "memory": lambda value: type(value) is bool,
     "mean_user_row": lambda value: type(value) is list and _are_numbers(value),
     "longest_pause_s": lambda value: _are_numbers([value]) and value >= 0,
+    "calibration": _is_calibration,
     "plan": _is_plan,
     "catalogue": _is_catalogue,
     "scale": _is_scale,
@@ -115,7 +122,7 @@ def read_manifest(folder: Path) -> Manifest:
         )
     if manifest.pop("crc32", None) != crc32(content.partition(b"\n")[2]):
         raise damaged(folder, "its manifest has been altered")
-    manifest.setdefault("longest_pause_s", 0)  # version 1 took no account of time
+    manifest = {"longest_pause_s": 0, "calibration": None} | manifest  # version 1 had neither
     for key, is_valid in ENTRIES.items():
         if key not in manifest or not is_valid(manifest[key]):
             raise damaged(folder, f"its manifest has no valid {key!r}")

@@ -24,8 +24,10 @@ from runtime.text import printable
 @click.option("--exclude", multiple=True, metavar="ITEM", help="Leave this item out. Repeatable.")
 @click.option("--only", multiple=True, metavar="ITEM", help="Choose among these items alone. Repeatable.")
 @click.option("--tag", "tags", multiple=True, metavar="TAG", help="Items must carry this tag. Repeatable.")
+@click.option("--any-tag", "any_tags", multiple=True, metavar="TAG", help="Items must carry one of these. Repeatable.")
 @click.option("--within-m", type=float, metavar="METRES", help="Items must be this near to position=LAT,LON.")
 @click.option("--new-only", is_flag=True, help="Leave out everything in the user's history.")
+@click.option("--min-new", type=int, default=0, metavar="N", help="Keep N places for items outside that history.")
 @click.option("--exact", is_flag=True, help="Score every item with the full network.")
 @click.option("--explain", is_flag=True, help="Show what moved each item's score.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
@@ -39,8 +41,10 @@ def main(
     exclude: tuple[str, ...],
     only: tuple[str, ...],
     tags: tuple[str, ...],
+    any_tags: tuple[str, ...],
     within_m: float | None,
     new_only: bool,
+    min_new: int,
     exact: bool,
     explain: bool,
     as_json: bool,
@@ -65,8 +69,9 @@ def main(
         if user.partition("=")[0] in recommender.bundle.context.names and "=" in user:
             raise click.UsageError(f"{user!r} is a reading. Give the USER before it.")
         sensed = _parse_readings(readings)
+        filters: dict[str, Any] = {"tags": tags or None, "any_tags": any_tags or None, "within_m": within_m}
         result = recommender.recommend(
-            user, sensed, k, exclude, only or None, new_only, exact, tags=tags or None, within_m=within_m
+            user, sensed, k, exclude, only or None, new_only, exact, min_new=min_new, **filters
         )
         answer = result_as_json(result)
         if explain:

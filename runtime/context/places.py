@@ -47,8 +47,15 @@ def inside(
     centre_latitude: float, centre_longitude: float, radius_m: float, latitude: Any, longitude: Any, maths: Any = math
 ) -> Any:
     """Compare great-circle distance with the radius, both as haversines."""
-    north = maths.sin((latitude - centre_latitude) * _HALF_RADIANS)
-    east = maths.sin((longitude - centre_longitude) * _HALF_RADIANS)
-    narrowing = maths.cos(latitude * _RADIANS) * math.cos(centre_latitude * _RADIANS)
     reach = math.sin(radius_m / _DIAMETER_M) if radius_m < _ANTIPODES_M else 2.0
-    return north * north + narrowing * east * east <= reach * reach
+    return _haversine(centre_latitude, centre_longitude, latitude, longitude, maths) <= reach * reach
+
+
+def distance_m(one: Position, other: Position) -> float:
+    return _DIAMETER_M * math.asin(min(math.sqrt(_haversine(*one, *other, math)), 1))
+
+
+def _haversine(from_latitude: float, from_longitude: float, latitude: Any, longitude: Any, maths: Any) -> Any:
+    north = maths.sin((latitude - from_latitude) * _HALF_RADIANS)
+    east = maths.sin((longitude - from_longitude) * _HALF_RADIANS)
+    return north * north + maths.cos(latitude * _RADIANS) * math.cos(from_latitude * _RADIANS) * east * east

@@ -7,8 +7,22 @@ if TYPE_CHECKING:
 
 
 def result_as_json(result: "Result") -> dict[str, Any]:
+    entries = [
+        {
+            "item": item,
+            "score": score,
+            "title": title,
+            "probability": probability,
+            "tags": list(tags),
+            "position": position and list(position),
+            "distance_m": distance_m,
+        }
+        for (item, title), score, (probability, tags, position, distance_m) in zip(
+            result.named, result.scores, result.details(), strict=True
+        )
+    ]
     return {
-        "items": [{"item": entry.item, "score": entry.score, "title": entry.title} for entry in result],
+        "items": entries,
         "context": dict(result.context),
         "ignored": dict(result.ignored),
     }

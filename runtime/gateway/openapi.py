@@ -29,13 +29,23 @@ def _list(entry: Schema) -> Schema:
     return {"type": "array", "items": entry}
 
 
+def _or_null(schema: Schema) -> Schema:
+    return schema | {"type": [schema["type"], "null"]}
+
+
+_ENTRY = _object(
+    item=_TEXT,
+    score=_NUMBER,
+    title=_or_null(_TEXT),
+    probability=_or_null(_NUMBER),
+    tags=_list(_TEXT),
+    position=_or_null(_list(_NUMBER)),
+    distance_m=_or_null(_NUMBER),
+)
+
 # What a message's answer adds. One that is not listed is described with the common fields alone.
 _ANSWERS: dict[str, Schema] = {
-    "recommend": {
-        "items": _list(_object(item=_TEXT, score=_NUMBER, title={"type": ["string", "null"]})),
-        "context": _TEXTS,
-        "ignored": _TEXTS,
-    },
+    **{kind: {"items": _list(_ENTRY), "context": _TEXTS, "ignored": _TEXTS} for kind in ("recommend", "similar")},
     "predict": {"ratings": _list(_NUMBER)},
     "explain": {
         "item": _TEXT,

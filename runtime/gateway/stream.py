@@ -19,7 +19,11 @@ Message = dict[str, Any]
 
 FIELDS = {  # type -> the fields it needs, and those it may have
     "readings": (("readings",), ("user",)),
-    "recommend": (("user",), ("context", "k", "exclude", "only", "new_only", "exact", "tags", "within_m")),
+    "recommend": (
+        ("user",),
+        ("context", "k", "exclude", "only", "new_only", "min_new", "exact", "tags", "any_tags", "within_m"),
+    ),
+    "similar": (("item",), ("k",)),
     "predict": (("user", "items"), ("context",)),
     "explain": (("user", "item"), ("context",)),
     "feedback": (("user", "item"), ("context", "rating", "event_id")),
@@ -36,10 +40,10 @@ FIELDS = {  # type -> the fields it needs, and those it may have
 SHAPES = {
     **dict.fromkeys(("id", "user", "item", "event_id"), ("text or an integer", (str, int))),
     **dict.fromkeys(("readings", "context"), ("an object", (dict,))),
-    **dict.fromkeys(("exclude", "only", "tags", "items", "events", "position"), ("a list", (list,))),
+    **dict.fromkeys(("exclude", "only", "tags", "any_tags", "items", "events", "position"), ("a list", (list,))),
     **dict.fromkeys(("new_only", "exact"), ("true or false", (bool,))),
     **dict.fromkeys(("rating", "within_m", "latitude", "longitude", "radius_m"), ("a number", (int, float))),
-    "k": ("an integer", (int,)),
+    **dict.fromkeys(("k", "min_new"), ("an integer", (int,))),
     **dict.fromkeys(("name", "title"), ("text", (str,))),
 }
 
@@ -90,6 +94,8 @@ class Stream:
         match kind:
             case "readings":
                 self._remember(fields["readings"], as_id(fields["user"], "user") if "user" in fields else None)
+            case "similar":
+                return result_as_json(self._recommender.similar(**fields))
             case "set_item":
                 self._recommender.set_item(**fields)
             case "retire_item":

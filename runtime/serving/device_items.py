@@ -11,6 +11,7 @@ from runtime.bundle.opened import Bundle
 from runtime.context.places import Position
 from runtime.graphs import Feed
 from runtime.personal.item_changes import ItemChange
+from runtime.results import Named
 from runtime.serving.window import Window
 from runtime.text import label_key
 
@@ -25,7 +26,7 @@ class DeviceItems:
         place_of = {change.item: bundle.catalogue.row[change.item] for change in changes}
         self.added = tuple(sorted(each.item for each in changes if place_of[each.item] < 0 and not each.retired))
         self.retired_strangers = frozenset(each.item for each in changes if place_of[each.item] < 0 and each.retired)
-        self.titles = {change.item: change.title or None for change in changes if change.title is not None}
+        self._titles = {change.item: change.title or None for change in changes if change.title is not None}
         place_of |= {item: place for place, item in enumerate(self.added, self._rows)}
         placed = {place_of[change.item]: change for change in changes if place_of[change.item] >= 0}
 
@@ -41,7 +42,8 @@ class DeviceItems:
                 self._tagged[label_key(tag)].append(place)
 
         positions = {place: change.position for place, change in placed.items() if change.position is not None}
-        self.moved = np.array(list(positions), np.int64)
+        self._moved = np.array(list(positions), np.int64)
+        self.moved_rows = {place for place in positions if place < self._rows}  # their scores still go by the old place
         vectors = [unit_vector((at[0], at[1])) if at else (np.nan,) * 3 for at in positions.values()]
         self._positions = np.array(vectors).reshape(-1, 3).T
         self.has_positions = self._catalogue.positions is not None or any(positions.values())
@@ -49,6 +51,14 @@ class DeviceItems:
         self._changes = {change.item: change for change in changes}
         self._added_tags, self._added_positions = self._graph_facts([self._changes[item] for item in self.added])
         self._no_facts = _stranger_feed(USUAL_STRANGERS)
+
+    def named(self, rows: list[int], strangers: tuple[str, ...]) -> Named:
+        """Each row's ID and title."""
+        named, unknown = self._catalogue.named, self._rows
+        if not strangers and not self._titles:
+            return list(map(named.__getitem__, rows))
+        in_bundle = [named[row] if row < unknown else (strangers[row - unknown - 1], None) for row in rows]
+        return [(item, self._titles.get(item, title)) for item, title in in_bundle]
 
     def facts(self, item: str) -> tuple[tuple[str, ...], Position | None]:
         """The item's tags and position."""
@@ -80,7 +90,7 @@ class DeviceItems:
     def near(self, position: Position, within_m: float) -> Mask:
         positions = self._catalogue.positions
         mask = self._widened(None if positions is None else are_within(positions, position, within_m))
-        mask[self.moved] = are_within(self._positions, position, within_m)
+        mask[self._moved] = are_within(self._positions, position, within_m)
         return mask
 
     def _graph_facts(self, added: list[ItemChange]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:

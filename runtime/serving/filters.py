@@ -1,5 +1,7 @@
 """Which items a request allows."""
 
+from functools import reduce
+
 import numpy as np
 
 from runtime.arguments import as_ids, as_number
@@ -11,7 +13,9 @@ from runtime.limits import MAX_TAGS_PER_REQUEST
 from runtime.serving.ranking import Ranker
 
 
-def allowed_items(ranker: Ranker, situation: Situation, only: object, tags: object, within_m: object) -> Mask:
+def allowed_items(
+    ranker: Ranker, situation: Situation, only: object, tags: object, any_tags: object, within_m: object
+) -> Mask:
     """A filter that nothing can meet says why in `situation.ignored`."""
     items, masks = ranker.items, list[Mask | None]()
     if only is None:
@@ -33,6 +37,11 @@ def allowed_items(ranker: Ranker, situation: Situation, only: object, tags: obje
         masks.append(items.tagged(tag))
         if masks[-1] is None:
             situation.ignored["tags"] = f"no item has the tag {tag!r}"
+    if wanted := [] if any_tags is None else as_ids(any_tags, "any_tags", MAX_TAGS_PER_REQUEST):
+        tagged = {tag: mask for tag in wanted if (mask := items.tagged(tag)) is not None}
+        masks.append(reduce(np.logical_or, tagged.values()) if tagged else None)
+        if lacking := [tag for tag in wanted if tag not in tagged]:
+            situation.ignored["any_tags"] = f"no item has the tag {lacking[0]!r}"
     for mask in masks:
         passes, rows_end = np.zeros_like(allowed), ranker.bundle.unknown  # other strangers have no tags or position
         if mask is not None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from runtime.bundle.plan import TOP
 from runtime.context import Situation
-from runtime.graphs import Ranked
+from runtime.graphs import Moment, Ranked
 from runtime.results import Reason
 from runtime.serving.ranking import Choice, Ranker
 from runtime.serving.refusals import Refusals, label_keys
@@ -14,10 +14,19 @@ from runtime.serving.refusals import Refusals, label_keys
 DISLIKE_PENALTY = 10.0  # taken from a listed dislike's score, with whatever it leads the last other item by
 
 
-def list_with_refusals(
-    ranker: Ranker, refusals: Refusals, situation: Situation, k: int, choice: Choice, *, has_only: bool
+def listed(
+    ranker: Ranker,
+    refusals: Refusals | None,
+    situation: Situation,
+    moment: Moment,
+    k: int,
+    choice: Choice,
+    *,
+    has_only: bool,
 ) -> Ranked:
-    moment, disliked = ranker.moment(situation), ranker.rows(refusals.disliked_items(label_keys(situation.recordable)))
+    if refusals is None:
+        return ranker.top(moment, k, choice)
+    disliked = ranker.rows(refusals.disliked_items(label_keys(situation.recordable)))
     penalties = {ranker.row(item): penalty for item, penalty in _skip_penalties(refusals, situation).items()}
 
     # Skips only reorder the top 10, so they cannot push a wanted item out of it.
@@ -35,6 +44,16 @@ def list_with_refusals(
         drop = DISLIKE_PENALTY + (max(last_scores[0] - scores[-1], 0) if scores and last_scores else 0)
         return rows + last_rows, scores + [score - drop for score in last_scores]
     return rows, scores
+
+
+def with_new(usual: Ranked, new: Ranked, k: int) -> Ranked:
+    """All of the `new` list, and the best of the usual one in the other places."""
+    chosen = dict(zip(*new, strict=True))
+    for row, score in zip(*usual, strict=True):
+        if len(chosen) < k:
+            chosen.setdefault(row, score)
+    rows = sorted(chosen, key=lambda row: -chosen[row])
+    return rows, [chosen[row] for row in rows]
 
 
 def refusal_reasons(refusals: Refusals, situation: Situation, item: str) -> list[Reason]:

@@ -17,7 +17,7 @@ from runtime.personal.profile_summary import Cursor
 from runtime.personal.profiles import Profiles
 from runtime.personal.users_file import UsersFile
 from runtime.serving.device_items import DeviceItems
-from runtime.serving.ranking import ANY_NEW_ITEM, Choice, Ranker
+from runtime.serving.ranking import ANY_ITEM, ANY_NEW_ITEM, Choice, Ranker
 from runtime.serving.refusals import Refusals, dislikes_after, skips_after
 from runtime.serving.window import Rows
 
@@ -62,12 +62,7 @@ class People:
         if self._profiles.version() == self._version and (person := self._cache.get(user)) and person.era == self._era:
             return person
         with self._lock:
-            if self._closed:
-                raise StorageError("This recommender has been closed.")
-            if (version := self._profiles.version()) != self._version:
-                self._follow_items()
-                self._era += 1
-                self._version = version
+            self._follow_profiles()
             person = self._cache.get(user)
             if person is None or person.era != self._era:
                 self._keep(user, person := self._caught_up(user, person) or self._read(user))
@@ -88,11 +83,12 @@ class People:
             else:
                 self.get(user)
 
-    def any_new_item(self, user: str, person: Person) -> Choice:
+    def among_new_items(self, user: str, person: Person, choice: Choice) -> Choice:
         if person.event_count < self._window:
-            return ANY_NEW_ITEM
+            return ANY_NEW_ITEM if choice is ANY_ITEM else choice._replace(new_only=True)
         seen = self._seen(user, person)
-        return ANY_NEW_ITEM._replace(seen=seen, excluded=person.ranker.rows(person.seen_added))
+        excluded = [*choice.excluded, *person.ranker.rows(person.seen_added)]
+        return choice._replace(new_only=True, seen=seen, excluded=excluded)
 
     def _seen(self, user: str, person: Person) -> Rows:
         """Every row that the user has met, however long ago."""
@@ -105,6 +101,13 @@ class People:
                     self._keep(user, person, person.era)  # it has grown
         return person.seen
 
+    def items(self) -> DeviceItems:
+        """As they are now, in whichever process they were changed."""
+        if self._profiles.version() != self._version:
+            with self._lock:
+                self._follow_profiles()
+        return self._items
+
     def drop(self, user: str) -> None:
         with self._lock:
             if person := self._cache.pop(user, None):
@@ -115,6 +118,14 @@ class People:
             self._closed, self._cache, self._cached_bytes = True, {}, 0
         if self._users:
             self._users.close()
+
+    def _follow_profiles(self) -> None:
+        if self._closed:
+            raise StorageError("This recommender has been closed.")
+        if (version := self._profiles.version()) != self._version:
+            self._follow_items()
+            self._era += 1
+            self._version = version
 
     def _follow_items(self) -> None:
         """Every user's state holds the items, so a change to them drops all."""

@@ -4,14 +4,12 @@ A reason is given only where its words are true of the history and its cause add
 """
 
 from collections.abc import Iterator
-from math import asin, dist
 
 import numpy as np
 
-from runtime.bundle.catalogue import unit_vector
 from runtime.bundle.timing import WEEK_SLOT_S, WEEK_SLOTS
 from runtime.context.clock import DAY_S
-from runtime.context.places import EARTH_RADIUS_M
+from runtime.context.places import distance_m
 from runtime.results import ConditionEffect, EventEffect, Explanation, Reason
 from runtime.serving.explaining import Change, Effects
 from runtime.serving.window import RATING, TIME_S, WEEK_SLOT
@@ -69,17 +67,13 @@ def _of_last_item(effects: Effects) -> Iterator[Cause]:
 
 
 def _of_position(effects: Effects) -> Iterator[Cause]:
-    positions, here = effects.ranker.bundle.catalogue.positions, effects.situation.position
-    if (
-        here is None
-        or positions is None
-        or effects.row >= positions.shape[1]
-        or effects.row in effects.ranker.items.moved
-    ):
+    ranker, here = effects.ranker, effects.situation.position
+    ((item, _),) = ranker.named([effects.row])
+    if here is None or (position := ranker.items.facts(item)[1]) is None or effects.row in ranker.items.moved_rows:
         return
-    distance_m = 2 * EARTH_RADIUS_M * asin(min(dist(unit_vector(here), positions[:, effects.row]) / 2, 1))
-    if distance_m < NEAR_M:
-        away = f"{round(distance_m, -1):.0f} m" if distance_m < 995 else f"{distance_m / 1000:.1f} km"
+    away_m = distance_m(here, position)
+    if away_m < NEAR_M:
+        away = f"{round(away_m, -1):.0f} m" if away_m < 995 else f"{away_m / 1000:.1f} km"
         yield ("near", f"It is {away} away", effects.against(effects.moment._replace(position=None)))
 
 

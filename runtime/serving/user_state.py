@@ -14,6 +14,7 @@ from runtime.bundle.timing import follows_on, steadied, week_slot
 from runtime.context import Situation
 from runtime.graphs import Moment
 from runtime.personal.events import Event
+from runtime.results import Named
 from runtime.serving.device_items import DeviceItems
 from runtime.serving.window import TIME_S, Rows, Window
 
@@ -70,13 +71,8 @@ class UserState:
             return self.bundle.catalogue.rows(items)
         return [row for row in map(self.row, items) if row >= 0]
 
-    def named(self, rows: list[int]) -> list[tuple[str, str | None]]:
-        """Each row's ID and title."""
-        named, unknown, strangers = self.bundle.catalogue.named, self.bundle.unknown, self.history.strangers
-        if not strangers and not self.items.titles:
-            return list(map(named.__getitem__, rows))
-        in_bundle = [named[row] if row < unknown else (strangers[row - unknown - 1], None) for row in rows]
-        return [(item, self.items.titles.get(item, title)) for item, title in in_bundle]
+    def named(self, rows: list[int]) -> Named:
+        return self.items.named(rows, self.history.strangers)
 
     @cached_property
     def strangers(self) -> dict[str, int]:

@@ -75,6 +75,10 @@ class DefaultModel(Model):
     def longest_pause_s(self) -> float:
         return float(self.rescorer.longest_pause_s)
 
+    @property
+    def calibration(self) -> dict[str, float]:
+        return dict(zip(("intercept", "slope"), self.rescorer.calibration.tolist(), strict=True))
+
     def followers(self, count: int) -> Followers | None:
         if not self.shape.timed:
             return None

@@ -61,6 +61,7 @@ class Rescorer(nn.Module):
     units: Tensor
     longest_pause_s: Tensor
     lowest_first: Tensor
+    calibration: Tensor
 
     def __init__(self, shape: Shape, config: Config) -> None:
         super().__init__()
@@ -77,6 +78,7 @@ class Rescorer(nn.Module):
         self.register_buffer("units", torch.tensor(units)[:, None], persistent=False)
         self.register_buffer("longest_pause_s", torch.zeros(()))
         self.register_buffer("lowest_first", torch.tensor(NO_FLOOR))  # that training showed it of a new item
+        self.register_buffer("calibration", torch.zeros(2))
         self.linear = nn.Parameter(torch.zeros(len(start)))
         self.evidence_slot = nn.Parameter(torch.randn(len(start), width) * SLOT_SPREAD)
         self.item_slot = nn.Parameter(torch.zeros(LEARNED_WIDTH, width))

@@ -8,6 +8,7 @@ from torch.nn import functional
 from trainer.data.sampling import Rows, Sampler
 from trainer.fitting.loop import Loop, Schedule
 from trainer.progress import announce
+from trainer.recipes.default.fit.calibration import fit_calibration
 from trainer.recipes.default.fit.discovery import MASKED
 from trainer.recipes.default.fit.episodes import RIVALS, Episode, Episodes
 from trainer.recipes.default.fit.moments import Moments
@@ -23,6 +24,7 @@ USER_DAMPING = 0.3  # without times, an event of a user with n is drawn in propo
 PENALTIES = {"": 0.5, "heads": 0.2, "linear": 0.1, "item_slot": 50.0, "network.conditions": 20.0}
 TASTE_PENALTY = 1.0
 ANCHORING = 0.5
+CALIBRATING = 128  # batches, at most
 UNTAUGHT_SHARE = 0.01  # of the new items in training, by first score: too few to learn from
 
 
@@ -45,13 +47,16 @@ def fit_rescorer(episodes: Episodes, events: Rows, loop: Loop) -> None:
     with torch.no_grad():
         vectors = tables.at(torch.arange(tables.unknown + 1, device=histories.device)).vector[:, :LEARNED_WIDTH].clone()
 
-    def loss(episode: Episode) -> Tensor:
+    def scores_of(episode: Episode) -> Tensor:
         listed = episode.evidence.listed.shape[1]
         candidates = Candidates(
             vectors[episode.rows], episode.figures, torch.zeros_like(episode.log_weights[:, listed:])
         )
         state = rescorer.fold(episode.evidence, episode.taste, episode.traits)
-        scores = rescorer.forward(state, episode.request, candidates)
+        return rescorer.forward(state, episode.request, candidates)
+
+    def loss(episode: Episode) -> Tensor:
+        scores = scores_of(episode)
         if is_timed:
             return functional.cross_entropy(scores + episode.log_weights, episode.target)
         return _anchored_loss(scores, episode)
@@ -68,6 +73,9 @@ def fit_rescorer(episodes: Episodes, events: Rows, loop: Loop) -> None:
     penalties = {name: value / len(np.unique(events)) for name, value in PENALTIES.items()}
     penalties["taste_slot"] = TASTE_PENALTY / len(np.unique(log.user[events]))
     loop.fit(rescorer, batch_loss, None, Schedule("final score", steps, LEARNING_RATE, penalties))
+    rescorer.calibration[:] = fit_calibration(
+        (each, scores_of(each)) for each in batches[:: len(batches) // CALIBRATING + 1]
+    )
     firsts = torch.cat([each.figures[0][:, -RIVALS:, 0][each.log_weights[:, -RIVALS:] > MASKED] for each in batches])
     if len(firsts):
         rescorer.lowest_first.fill_(firsts.quantile(UNTAUGHT_SHARE))
