@@ -15,6 +15,7 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 import click
+import numpy as np
 import pandas as pd
 
 import exporter
@@ -27,6 +28,7 @@ from trainer.reading import read_log
 
 LOGS = ("desktop-apps", "foursquare-nyc", "online-retail")
 MRR = "MRR@10"
+GROUPS = 8
 
 
 class Job(NamedTuple):
@@ -44,6 +46,28 @@ def live_table(log: str) -> pd.DataFrame:
     return replay().load(data_folder() / "live" / f"{log}.csv.gz")
 
 
+def calibration_error(chances_and_hits: list[tuple[float, bool]]) -> float:
+    """The top item's, as the mean over equal groups."""
+    groups = np.array_split(np.array(sorted(chances_and_hits, key=lambda pair: pair[0])), GROUPS)
+    return float(np.mean([abs(np.subtract(*group.mean(0))) for group in groups]))
+
+
+def replayed(bundle: Path, log: str, protocol: str) -> tuple[float, float]:
+    """MRR@10 and the calibration error, from empty profiles."""
+    tops, outcomes = [], list[tuple[float, bool]]()
+    with tempfile.TemporaryDirectory() as scratch, runtime.load(bundle, Path(scratch, "profiles.sqlite")) as rec:
+
+        def top10(user: str, sensed: dict[str, str]) -> list[str]:
+            tops[:] = rec.recommend(user, sensed)
+            return [entry.item for entry in tops]
+
+        def feedback(user: str, item: str, sensed: dict[str, str]) -> None:
+            outcomes.extend((top.probability, top.item == item) for top in tops[:1])
+            rec.feedback(user, item, sensed)
+
+        return replay().replay(live_table(log), protocol, top10, feedback)[MRR], calibration_error(outcomes)
+
+
 def measure(job: Job) -> Figures:
     table, items = live_table(job.log), data_folder() / "live" / f"{job.log}.items.csv.gz"
     with tempfile.TemporaryDirectory() as scratch:
@@ -54,12 +78,7 @@ def measure(job: Job) -> Figures:
         figures = {"training_s": time.process_time() - start_s}
         bundle = exporter.export(folder, job.config.model)
         for protocol in replay().PROTOCOLS:
-            with runtime.load(bundle, Path(scratch, f"{protocol}.sqlite")) as recommender:
-
-                def top10(user: str, sensed: dict[str, str]) -> list[str]:
-                    return [entry.item for entry in recommender.recommend(user, sensed)]
-
-                figures[protocol] = replay().replay(table, protocol, top10, recommender.feedback)[MRR]
+            figures[protocol], figures[f"{protocol} error"] = replayed(bundle, job.log, protocol)
     return figures
 
 
@@ -96,7 +115,15 @@ def main(
         {"System": name, **{log: results[Job(log, config, keep_in)]["training_s"] for log in logs}}
         for name, config in configs.items()
     ]
-    report(f"Default settings, int8 bundles, seed {seed}.", {MRR: rows, "Training, CPU seconds": times}, json_file)
+    errors: list[Row] = [
+        {
+            "System": name,
+            **{" ".join(cell): results[Job(cell[0], config, keep_in)][f"{cell[1]} error"] for cell in cells},
+        }
+        for name, config in configs.items()
+    ]
+    tables = {MRR: rows, "The top item's calibration error": errors, "Training, CPU seconds": times}
+    report(f"Default settings, int8 bundles, seed {seed}.", tables, json_file)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
 CARS_DATA=... python -m benchmarks.loop DIR --profiles-in /dev/shm
 
-DIR holds a model of the log's training part. The events are those of both protocols, and the three calls take turns.
+DIR is an application: of the log's training part, or from cars-init.
+ The events are those of both protocols, and the three calls take turns.
 """
 
 import tempfile
@@ -17,20 +18,18 @@ from benchmarks.folds import data_folder
 from benchmarks.live import LOGS, live_table, replay
 from benchmarks.report import SHOW_DEFAULTS, json_option, report
 from benchmarks.timing import compared
-from benchmarks.workload import bundle_in, describe, directory_argument
+from benchmarks.workload import describe, directory_argument
 from runtime.graphs import onnxruntime
-from trainer.commands.shared import model_option
 
 SASREC_ITEMS, SASREC_EVENTS = 4_800, 50
 
 
 @click.command(help=__doc__, context_settings=SHOW_DEFAULTS)
 @directory_argument
-@model_option
 @click.option("--log", type=click.Choice(LOGS), default="foursquare-nyc")
 @click.option("--profiles-in", type=click.Path(exists=True, file_okay=False), help="[default: the temporary folder]")
 @json_option
-def main(directory: Path, model: str, log: str, profiles_in: str | None, json_file: Path | None) -> None:
+def main(directory: Path, log: str, profiles_in: str | None, json_file: Path | None) -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     sasrec = onnxruntime.InferenceSession(data_folder() / "live" / "sasrec-timing.onnx", options)
@@ -39,7 +38,7 @@ def main(directory: Path, model: str, log: str, profiles_in: str | None, json_fi
         times_ns = []
         with (
             tempfile.TemporaryDirectory(dir=profiles_in) as scratch,
-            runtime.load(bundle_in(directory, model), Path(scratch, "profiles.sqlite")) as recommender,
+            runtime.load(directory, Path(scratch, "profiles.sqlite")) as recommender,
         ):
             heading = describe(recommender.bundle)
             for user, item, sensed in replay().events(table, protocol):

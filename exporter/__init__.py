@@ -7,10 +7,16 @@ if TYPE_CHECKING:
     from exporter.exporting import export
     from exporter.retraining.job import retrain
     from exporter.retraining.versions import go_back
+    from exporter.starting.application import init
 
-__all__ = ["export", "go_back", "retrain"]
+__all__ = ["export", "go_back", "init", "retrain"]
 
-_MODULE_OF = {"export": "exporting", "go_back": "retraining.versions", "retrain": "retraining.job"}
+_MODULE_OF = {
+    "export": "exporting",
+    "go_back": "retraining.versions",
+    "init": "starting.application",
+    "retrain": "retraining.job",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,5 @@
 """From a checkpoint to a verified, published bundle and its users file."""
 
-import json
 import shutil
 from contextlib import suppress
 from importlib.metadata import version
@@ -13,17 +12,16 @@ import torch
 from numpy.typing import NDArray
 
 import runtime
-from exporter.catalogue_tables import catalogue_arrays
-from exporter.draft import Draft, publish
+from exporter.draft import Draft, make_current, publish
 from exporter.graphs import GraphWriter
-from exporter.onnx_graph import GraphDraft, Tables
+from exporter.onnx_graph import GraphDraft
 from exporter.plan import choose_plan
 from exporter.reference import reference_vectors
+from exporter.tables import Tables
 from exporter.verification import measure, shortfall
 from runtime.bundle.manifest import FORMAT, VERSION, first_scale, read_manifest
-from runtime.bundle.paths import CURRENT, find_bundle, users_path
+from runtime.bundle.paths import find_bundle, users_path
 from runtime.errors import CarsError, InputError, StorageError
-from runtime.files import replacing
 from runtime.limits import STATE_EVENTS
 from runtime.personal.users_writer import write_users_file
 from runtime.text import printable
@@ -91,11 +89,6 @@ def export(
     return bundle
 
 
-def make_current(bundle: Path) -> None:
-    with replacing(bundle.parent / CURRENT) as current:
-        current.write_text(f"{bundle.name}\n")
-
-
 def _describe(checkpoint: Checkpoint, scorer: Scorer, precision: str) -> dict[str, Any]:
     log = checkpoint.log
     return {
@@ -148,11 +141,7 @@ def _verified_draft(folder: Path, description: dict[str, Any], scorer: Scorer, c
             if fault := shortfall(draft.manifest["quality"], scale.high - scale.low if scale else 0):
                 continue
             vectors = reference_vectors(recommender.bundle)
-        draft.manifest["retired"] = [
-            row for row, item in enumerate(rows) if item in catalogue and catalogue[item].retired
-        ]
-        draft.add("reference", "json", json.dumps(vectors, separators=(",", ":"), allow_nan=False).encode())
-        draft.write_manifest()
+        draft.complete(vectors, rows, catalogue)
         return draft
     advice = " Try --quantize none." if quantised else ""
     raise CarsError(f"The bundle was not published: {fault}. Any earlier bundle stays.{advice}")
@@ -165,19 +154,8 @@ def _write_model(draft: Draft, graphs: dict[str, GraphDraft], rows: list[str], c
     tables_file = draft.add("tables", "bin", tables.content)
     for role, graph in graphs.items():
         draft.add(role, "onnx", graph.serialise(tables_file))
-
-    arrays, packed = catalogue_arrays(rows, catalogue), Tables()
-    draft.manifest |= {
-        "graphs": {
-            role: {"inputs": graph.input_names, "outputs": graph.output_names} for role, graph in graphs.items()
-        },
-        "catalogue": {
-            name: {"type": array.dtype.name, "offset": packed.add(array), "count": array.size}
-            for name, array in arrays.items()
-        },
-    }
-    draft.add("catalogue", "bin", packed.content)
-    draft.write_manifest()
+    draft.manifest["graphs"] = {role: graph.describe() for role, graph in graphs.items()}
+    draft.add_catalogue(rows, catalogue)
 
 
 def write_users(path: Path, log: Log, stamp: str, rows: NDArray[np.float32] | None) -> None:

@@ -22,9 +22,8 @@ from exporter.quantise import QuantisedItems
 from exporter.shortlisting import Bonus, Shortlister
 from exporter.similarity import similar_graph
 from exporter.tracing import declare, example_of, expose
-from runtime.bundle.catalogue import DEVICE_TAGS
 from runtime.bundle.plan import READY_DEPTH
-from trainer.contract import Followers, ItemTables, ItemTags, Request, State
+from trainer.contract import Facts, Followers, ItemTables, Request, State
 from trainer.rows import only_if
 from trainer.scoring import Scorer
 
@@ -37,10 +36,10 @@ def _in_order(tables: ItemTables, order: Tensor, kind: torch.dtype) -> ItemTable
         order.argsort().int()[tables.followers.rows[order].long()], tables.followers.strengths[order]
     )
     positions = None if tables.positions is None else tables.positions[order]
-    tags = tables.tags or ItemTags(None, 1 + DEVICE_TAGS)
-    if tags.numbers is not None:
+    tags = tables.facts.tags
+    if tags and tags.numbers is not None:
         tags = tags._replace(numbers=tags.numbers[order])
-    return ItemTables(QuantisedItems.of(tables.at(order), kind).at, tables.unknown, positions, followers, tags)
+    return ItemTables(QuantisedItems.of(tables.at(order), kind).at, tables.unknown, Facts(positions, tags), followers)
 
 
 class GraphWriter:
@@ -51,7 +50,7 @@ class GraphWriter:
         self.tables, self.appeal = _in_order(scorer.tables, order, kind), scorer.ranking.bias[plan.order]
         self.rating = scorer.rating and QuantisedItems.of(scorer.rating.at(order), kind)
         self.fold = GraphDraft()
-        self.fold_tables = self.tables._replace(strangers=strangers_in(self.fold))
+        self.fold_tables = self.tables.with_strangers(strangers_in(self.fold))
         self.state = self._folded(self.fold)
 
     def write(self) -> dict[str, GraphDraft]:
@@ -118,7 +117,7 @@ class GraphWriter:
         rows = choose(graph, query, lambda near: model.shortlist_bonus(state, request, near, self.plan.nearness))
         if not model.has_memory:
             return give_best(graph, model.score(query, self.tables.at(rows)), rows.unsqueeze(0), k)
-        tables, rows = self.tables._replace(strangers=strangers_in(graph)), rows.unsqueeze(0)
+        tables, rows = self.tables.with_strangers(strangers_in(graph)), rows.unsqueeze(0)
         offsets = declare(graph, "own_offsets", example_of(state["listed"]).float(), [1, "L"])
         scores = model.rescore(state, request, query, tables, rows, offsets)
         return give_best(graph, scores, torch.cat([state["listed"], rows], -1), k)

@@ -1,7 +1,6 @@
-"""A graph under construction, and the one file of tables that all the graphs of a bundle share."""
+"""A graph under construction."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from hashlib import sha256
 from itertools import count
 from typing import Any
 
@@ -10,26 +9,10 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
+from exporter.tables import Tables
+
 IR_VERSION, OPSET = 8, 18  # onnxruntime 1.17 loads these
 INLINE_BYTES = 256  # shape inference must be able to read the small constants
-ALIGNMENT = 64
-
-
-class Tables:
-    """Arrays laid end to end, each distinct one once."""
-
-    def __init__(self) -> None:
-        self.content = bytearray()
-        self._offsets: dict[bytes, int] = {}
-
-    def add(self, array: NDArray[Any]) -> int:
-        data = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8).data
-        key = sha256(data).digest()
-        if key not in self._offsets:
-            self.content += bytes(-len(self.content) % ALIGNMENT)
-            self._offsets[key] = len(self.content)
-            self.content += data
-        return self._offsets[key]
 
 
 class GraphDraft:
@@ -129,6 +112,16 @@ class GraphDraft:
             tensor.data_location = onnx.TensorProto.EXTERNAL
             for key, value in (("offset", tables.add(array)), ("length", array.nbytes)):
                 tensor.external_data.add(key=key, value=str(value))
+
+    def finish_open(self, prefix: str) -> list[str]:
+        """Finish with every constant inside. The inputs with this prefix are returned, to be defined as constants."""
+        self.finish(None)
+        left_open = [name for name in self.input_names if name.startswith(prefix)]
+        _, self._inputs = _partition(self._inputs, set(left_open))
+        return left_open
+
+    def describe(self) -> dict[str, list[str]]:
+        return {"inputs": self.input_names, "outputs": self.output_names}
 
     def _described(self, name: str, source: str) -> onnx.ValueInfoProto:
         dtype, rank = self.types[source]

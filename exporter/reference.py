@@ -11,6 +11,7 @@ from runtime.diagnostics.verify import answer
 HISTORY_LENGTHS = (0, 1, 4, 12, 3, 6, 40, 9)
 START_S, OFFSET_S = 1_750_000_000, -34_200  # far from UTC, and not by hours
 PAUSES_S = (0, 40, 600, 7_200, 86_400)
+LEAST_ITEMS = 12
 STRANGER = "an item that the bundle lacks"
 
 
@@ -22,9 +23,9 @@ def reference_vectors(bundle: Bundle) -> dict[str, Any]:
     def labels() -> dict[str, str]:
         return bundle.context.read(bundle.context.example(rng, False)).labels
 
-    cases = []
+    cases, known = [], bundle.items or [f"{STRANGER} {number}" for number in range(LEAST_ITEMS)]
     for number, length in enumerate(HISTORY_LENGTHS):
-        items = [bundle.items[rng.randrange(len(bundle.items))] for _ in range(length // 2 + 2)]
+        items = [rng.choice(known) for _ in range(length // 2 + 2)]
         items += [STRANGER] * (number == 6)
         times_s = list(accumulate(rng.choices(PAUSES_S, k=length), initial=START_S))
         times_s[-1] += 10**8 * (number == 7)  # after an absence
@@ -47,5 +48,7 @@ def reference_vectors(bundle: Bundle) -> dict[str, Any]:
 
 
 def _near(bundle: Bundle, item: str) -> list[float] | None:
-    _, position = bundle.catalogue.facts[bundle.catalogue.row[item]]
+    if (row := bundle.catalogue.row[item]) < 0:
+        return None
+    _, position = bundle.catalogue.facts[row]
     return None if position is None else [round(angle, 2) for angle in position]

@@ -8,7 +8,6 @@ from exporter.onnx_graph import GraphDraft
 from exporter.shortlisting import Shortlister
 from exporter.tracing import expose
 from trainer.contract import ItemTables
-from trainer.data.catalogue import tag_rarities
 from trainer.recipes.relatedness import tag_overlap, with_nearness
 
 MATES = 24  # of each tag, the items that are candidates for that alone
@@ -19,9 +18,9 @@ TAG_WEIGHT, FOLLOWER_WEIGHT = 1.5, 1.0  # beside the cosine
 def similar_graph(tables: ItemTables, appeal: Tensor, shortlister: Shortlister | None) -> GraphDraft:
     """`appeal` is each row's bias. The graph gives candidates in no order, some of them twice."""
     graph, unknown = GraphDraft(), torch.tensor(tables.unknown)
-    tables, item = tables._replace(strangers=strangers_in(graph)), integers(graph, "item", 1)
-    assert tables.tags
-    row, tags = torch.minimum(item, unknown), tables.tags
+    tables, item = tables.with_strangers(strangers_in(graph)), integers(graph, "item", 1)
+    assert tables.facts.tags
+    row, tags = torch.minimum(item, unknown), tables.facts.tags
     vector = _unit(tables.at(row).vector)
 
     candidates = [integers(graph, "candidates", "n")]
@@ -31,22 +30,24 @@ def similar_graph(tables: ItemTables, appeal: Tensor, shortlister: Shortlister |
         query, banned = vector * OVER_THE_BIAS, torch.minimum(row, unknown - 1)
         candidates.append(shortlister.anywhere(query, None, banned, count(graph, "shortlist")))
         if tags.numbers is not None:
-            candidates.append(_mates(tags.numbers, tags.count, appeal)[tables.tags_of(item, row)].flatten(0).long())
+            candidates.append(
+                _mates(tags.numbers, len(tags.rarities), appeal)[tables.facts.tags_of(item, row)].flatten(0).long()
+            )
         if tables.followers:
             candidates.append(tables.followers.rows[row].flatten(0).long())
     items = torch.cat(candidates, 0)
     rows = torch.minimum(items, unknown)
 
     scores = (_unit(tables.at(rows).vector) @ vector.transpose(0, 1)).squeeze(-1).clamp(min=0)
-    table = torch.zeros(1, 1, dtype=torch.int32) if tags.numbers is None else tags.numbers
-    rarities = torch.from_numpy(tag_rarities(table.numpy(), tags.count))
-    scores = scores + TAG_WEIGHT * tag_overlap(tables.tags_of(item, row), tables.tags_of(items, rows), rarities)
+    scores = scores + TAG_WEIGHT * tag_overlap(
+        tables.facts.tags_of(item, row), tables.facts.tags_of(items, rows), tags.rarities
+    )
     if tables.followers:
         is_follower = (rows.unsqueeze(1) == tables.followers.rows[row].long()).float()
         nearby = tables.followers.strengths[row].float().select(-1, 1).transpose(0, 1)
         scores = scores + (is_follower @ nearby).squeeze(-1) * (FOLLOWER_WEIGHT / 255)
     if tables.positions is not None:
-        scores = with_nearness(scores, tables.positions_of(item, row), tables.positions_of(items, rows))
+        scores = with_nearness(scores, tables.facts.positions_of(item, row), tables.facts.positions_of(items, rows))
     expose(graph, "rows", items)
     expose(graph, "scores", scores)
     return graph

@@ -114,7 +114,7 @@ _CONTROL_FLOW: dict[Callable[..., Any], Callable[..., Tensor]] = {only_if: _if, 
 _DIRECT = {
     **{name: name.title() for name in ("add", "sub", "mul", "div", "pow", "exp", "log", "tanh", "sigmoid", "where")},
     **{"truediv": "Div", "eq": "Equal", "lt": "Less", "gt": "Greater", "isnan": "IsNaN"},
-    **{"mod": "Mod", "minimum": "Min", "maximum": "Max"},
+    **{"mod": "Mod", "minimum": "Min", "maximum": "Max", "sqrt": "Sqrt"},
 }
 
 
@@ -181,6 +181,12 @@ class _Writer:
     def amax(self, x: Value, axis: int, keepdim: bool = False) -> str:
         return self.node("ReduceMax", x, [axis % x.example.dim()], keepdims=int(keepdim))
 
+    def softmax(self, x: Value, axis: int) -> str:
+        return self.node("Softmax", x, axis=axis)
+
+    def log_softmax(self, x: Value, axis: int) -> str:
+        return self.node("LogSoftmax", x, axis=axis)
+
     def cumsum(self, x: Value, axis: int) -> str:
         return self.node("CumSum", x, np.array(axis))
 
@@ -205,6 +211,9 @@ class _Writer:
 
     def narrow(self, x: Value, axis: int, start: int, length: int) -> str:
         return self.node("Slice", x, [start], [start + length], [axis])
+
+    def between(self, x: Value, start: Any, stop: Any, axis: int) -> str:
+        return self.node("Slice", x, start, stop, [axis])
 
     def select(self, x: Value, axis: int, index: int) -> str:
         return self.node("Gather", x, np.array(index), axis=axis)

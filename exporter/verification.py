@@ -55,7 +55,7 @@ def measure(recommender: Recommender, scorer: Scorer) -> dict[str, Any]:
 
 def _sensed(recommender: Recommender, requests: Requests, number: int) -> dict[str, Any]:
     """Without a time the device would take its own clock, so an unknown one is given as long ago."""
-    sensed: dict[str, Any] = recommender.bundle.labels(requests.conditions[number])
+    sensed: dict[str, Any] = recommender.bundle.context.labels(requests.conditions[number].tolist())
     time_s, local_s = requests.time_s[number], requests.local_s[number]
     if np.isnan(local_s):
         time_s = local_s = EARLIEST_S

@@ -15,7 +15,7 @@ class _Entry(NamedTuple):
 
 
 class Recommendation(_Entry):
-    _source: tuple["Result", int]  # its list and its place there
+    _origin: tuple["Result", int]  # its list and its place there
 
     @property
     def probability(self) -> float | None:
@@ -37,7 +37,7 @@ class Recommendation(_Entry):
 
     @property
     def _details(self) -> Details:
-        result, place = self._source
+        result, place = self._origin
         return result.details()[place]
 
 
@@ -72,7 +72,7 @@ class Result(Sequence[Recommendation]):
     def __iter__(self) -> Iterator[Recommendation]:
         for place, (item, title) in enumerate(self.named):
             entry = tuple.__new__(Recommendation, (item, self.scores[place], title))
-            entry._source = self, place
+            entry._origin = self, place
             yield entry
 
     @overload
@@ -84,7 +84,7 @@ class Result(Sequence[Recommendation]):
             return list(self)[index]
         item, title = self.named[index]
         entry = Recommendation(item, self.scores[index], title)
-        entry._source = self, index
+        entry._origin = self, index
         return entry
 
     def __eq__(self, other: object) -> bool:

@@ -70,25 +70,21 @@ class Strangers(NamedTuple):
 
 class ItemTags(NamedTuple):
     numbers: Tensor | None  # [N, TAGS_PER_ITEM] int32, padded with 0; None where only strangers can have tags
-    count: int  # above every number, those that a device may add included
+    rarities: Tensor  # of every number, those that a device may add included
 
 
-class ItemTables(NamedTuple):
-    """What ranking looks up by row. The last row, `unknown`, stands for any item that the catalogue lacks."""
+class Facts(NamedTuple):
+    """What is known of the items apart from any log. `rows` are the `items`, with the unknown row for each stranger."""
 
-    at: Callable[[Tensor], Items]
-    unknown: int
     positions: Tensor | None  # [N, 3] unit vectors; zeros for an item that has none
-    followers: Followers | None
     tags: ItemTags | None = None
     strangers: Strangers | None = None
 
-    @classmethod
-    def of(cls, model: "Model", ranking: Items, positions: Tensor | None) -> "ItemTables":
-        return cls(ranking.at, len(ranking.bias) - 1, positions, model.followers(len(ranking.bias)))
+    @property
+    def has_tags(self) -> bool:
+        return self.tags is not None and (self.tags.numbers is not None or self.strangers is not None)
 
     def positions_of(self, items: Tensor, rows: Tensor) -> Tensor:
-        """`rows` are the `items`, with the unknown row for each stranger."""
         assert self.positions is not None
         return self.positions[rows] + self.strangers.positions[items - rows] if self.strangers else self.positions[rows]
 
@@ -97,6 +93,26 @@ class ItemTables(NamedTuple):
         parts = [] if self.tags.numbers is None else [self.tags.numbers[rows]]
         parts += [self.strangers.tags[items - rows]] if self.strangers else []
         return reduce(torch.add, parts).long()
+
+
+class ItemTables(NamedTuple):
+    """What ranking looks up by row. The last row, `unknown`, stands for any item that the catalogue lacks."""
+
+    at: Callable[[Tensor], Items]
+    unknown: int
+    facts: Facts
+    followers: Followers | None
+
+    @classmethod
+    def of(cls, model: "Model", ranking: Items, positions: Tensor | None, tags: ItemTags | None = None) -> "ItemTables":
+        return cls(ranking.at, len(ranking.bias) - 1, Facts(positions, tags), model.followers(len(ranking.bias)))
+
+    @property
+    def positions(self) -> Tensor | None:
+        return self.facts.positions
+
+    def with_strangers(self, strangers: Strangers) -> "ItemTables":
+        return self._replace(facts=self.facts._replace(strangers=strangers))
 
 
 class History(NamedTuple):

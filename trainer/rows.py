@@ -17,8 +17,8 @@ def as_row(values: Tensor, beside: Tensor) -> Tensor:
 
 
 def for_each(batch: Tensor, row: Tensor) -> Tensor:
-    """A constant [K] row as [B, K]. A graph's batch is one user."""
-    return row.expand(1 if has_torch_function((batch,)) else len(batch), -1)
+    """A [K] row as [B, K]. A graph's batch is one user."""
+    return row.unsqueeze(0) if has_torch_function((batch,)) else row.expand(len(batch), -1)
 
 
 def affine(start: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
@@ -55,6 +55,14 @@ def sum_of_later(values: Tensor) -> Tensor:
         traced: Tensor = handle_torch_function(sum_of_later, (values,), values)
         return traced
     return functional.pad(values[..., 1:], (0, 1)).flip(-1).cumsum(-1).flip(-1)
+
+
+def between(values: Tensor, start: Tensor, stop: Tensor, axis: int) -> Tensor:
+    """A slice whose bounds, [1] each, are not known until a graph runs."""
+    if has_torch_function((values, start, stop)):
+        traced: Tensor = handle_torch_function(between, (values, start, stop), values, start, stop, axis)
+        return traced
+    return values.movedim(axis, 0)[int(start) : int(stop)].movedim(0, axis)
 
 
 def only_if(condition: Tensor, change: Callable[[], Tensor], unchanged: Tensor) -> Tensor:

@@ -6,10 +6,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from runtime.bundle.catalogue import DEVICE_TAGS
 from trainer.checkpoint import Checkpoint
 from trainer.contract import History, Items, ItemTables, ItemTags, Request, State
-from trainer.data.catalogue import FactsByItem, tag_table, unit_positions
+from trainer.data.catalogue import FactsByItem, known_tags, tag_rarities, tag_table, unit_positions
 from trainer.data.histories import Histories, Spans
 from trainer.data.log import Log
 from trainer.data.sampling import Rows
@@ -31,13 +30,14 @@ class Scorer:
         self.items = list(dict.fromkeys([*checkpoint.log.items, *(catalogue or ())]))
         catalogue = catalogue or checkpoint.catalogue
         with_unknown = self.model.ranking_items([*checkpoint.item_tags(self.items, catalogue), []])
-        positions = unit_positions(self.items, catalogue)
+        positions, tags = unit_positions(self.items, catalogue), tag_table(self.items, catalogue)
+        rarities = torch.from_numpy(tag_rarities(tags, len(known_tags(self.items, catalogue))))
         self.tables = ItemTables.of(
-            self.model, with_unknown, None if positions is None else torch.from_numpy(positions)
+            self.model,
+            with_unknown,
+            None if positions is None else torch.from_numpy(positions),
+            ItemTags(torch.from_numpy(tags) if tags.any() else None, rarities),
         )
-        tags, tag_count = tag_table(self.items, catalogue)
-        if tag_count:
-            self.tables = self.tables._replace(tags=ItemTags(torch.from_numpy(tags), 1 + tag_count + DEVICE_TAGS))
         self.ranking = Items(with_unknown.vector[:-1], with_unknown.bias[:-1])
         self.rating = self.model.rating_items(len(self.items) + 1)
         self.user_rows = self.model.user_rows()

@@ -15,6 +15,7 @@ from exporter.retraining.comparison import FEWEST_TELLING, Comparison, compare, 
 from exporter.retraining.erasing import Erasures
 from exporter.retraining.items import as_published, facts_in, with_changes
 from exporter.retraining.versions import PREVIOUS, replace_version, working_in
+from exporter.starting.application import NO_LOG
 from runtime.bundle.manifest import first_scale, read_manifest
 from runtime.bundle.opened import Bundle
 from runtime.bundle.paths import find_bundle, profiles_path
@@ -70,7 +71,11 @@ def retrain(
 
         say(f"New since the last training: {counted(int(is_new.sum()), 'event')}.")
         is_replayed, comparison = replayed_rows(log, is_new, gathered.old), None
-        if np.count_nonzero(is_replayed & log.liked) > 1:
+        to_compare = np.count_nonzero(is_replayed & log.liked)
+        if read_manifest(bundle)["model"] == NO_LOG and to_compare < FEWEST_TELLING and not force:
+            say(f"They are too few to show that a trained model does as well as {bundle}, so it stays.")
+            return Retrained(False, None)
+        if to_compare > 1:
             say(f"Training without the latest {is_replayed.sum():,}, to compare the two models on them.")
             earlier = join_logs(log.take(~is_replayed), {}).log  # an item or label of theirs alone stays unknown
             trial = _built(staging / "trial", earlier, gathered, bundle, verbose)
@@ -106,8 +111,11 @@ def _gather(
 ) -> _Gathered:
     """Also erases what the profiles ask for from the folder's files, whatever becomes of the new model."""
     bundle = Bundle(find_bundle(directory))
-    path = checkpoints.path_in(directory, bundle.manifest["model"])
-    trained, catalogue = checkpoints.load_log(path)
+    if bundle.manifest["model"] == NO_LOG:
+        config, trained, catalogue = Config(), Log.empty(bundle.manifest["context"]), FactsByItem()
+    else:
+        path = checkpoints.path_in(directory, bundle.manifest["model"])
+        config, (trained, catalogue) = checkpoints.load_config(path), checkpoints.load_log(path)
     if not profiles.path.exists():
         say(f"There are no profiles at {profiles.path}. If they are kept elsewhere, name them with --profiles.")
     announce("Reading the profiles")
@@ -130,6 +138,8 @@ def _gather(
         say(reading.summary)
         log, catalogue = erasures.applied(reading.log), reading.catalogue | published
     histories = {user: own.events for user, own in stored.items() if own.events}
+    if not (len(log) or histories):
+        raise InputError(f"{directory} has no events to learn from yet. Give feedback first, or name a LOG.")
     reading = join_logs(log, catalogue, histories=histories, options=options, items=items)
     if not logs or items is not None:
         say(reading.summary)
@@ -138,16 +148,17 @@ def _gather(
     has_other_changes = (
         bool(erased) or differs or as_published(catalogue, log.items) != as_published(published, log.items)
     )
-    log = replace(reading.log, source=trained.source)
-    return _Gathered(checkpoints.load_config(path), old, log, catalogue, changes, has_other_changes)
+    log = replace(reading.log, source=trained.source) if trained.users else reading.log
+    return _Gathered(config, old, log, catalogue, changes, has_other_changes)
 
 
 def _built(folder: Path, log: Log, gathered: _Gathered, current: Path, verbose: bool) -> Path:
     """A verified bundle of the same kind as the current one, in an application's folder of its own."""
     checkpoints.save(training.train(log, gathered.config, gathered.catalogue, progress=verbose), folder)
     shutil.copytree(current, folder / current.name)  # an export hands on the first scale of the bundle that it replaces
-    quantize = {precision: name for name, precision in PRECISION.items()}[read_manifest(current)["precision"]]
-    return export(folder, gathered.config.model, quantize=quantize)
+    manifest = read_manifest(current)
+    is_exact = manifest["precision"] == PRECISION["none"] and manifest["model"] != NO_LOG
+    return export(folder, gathered.config.model, quantize="none" if is_exact else "int8")
 
 
 def _verdict(comparison: Comparison | None) -> str:

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from exporter.draft import publish
-from exporter.exporting import make_current
+from exporter.draft import make_current, publish
 from runtime.bundle.manifest import read_manifest
 from runtime.bundle.opened import Bundle
 from runtime.bundle.paths import CURRENT, find_bundle, users_path
@@ -24,7 +23,7 @@ def working_in(directory: Path) -> Iterator[Path]:
     if not (directory / CURRENT).is_file():
         raise InputError(
             f"{directory} is not an application's folder: it has no file named {CURRENT}. "
-            "Name the --dir of cars-train and cars-export."
+            "Name the DIR of cars-init, or the --dir of cars-train and cars-export."
         )
     with claimed(directory), ExitStack() as claims:
         for model in MODELS:

@@ -157,8 +157,7 @@ def _facts(arrays: Arrays, row: int) -> tuple[tuple[str, ...], Position | None]:
         texts, starts = Texts(arrays["spelling_text"], arrays["spelling_starts"]), arrays["row_spelling_starts"].data
         places = arrays["row_spellings"][starts[row] : starts[row + 1]].tolist()
     elif texts:  # version 1 lists only each tag's rows
-        places = (
-            arrays["tag_row_starts"].searchsorted(np.flatnonzero(arrays["tag_rows"] == row), "right") - 1
-        ).tolist()
+        mentions = np.flatnonzero(arrays["tag_rows"] == row)
+        places = (arrays["tag_row_starts"].searchsorted(mentions, "right") - 1).tolist()
     position = degrees(*arrays["positions"].reshape(3, -1)[:, row].tolist()) if "positions" in arrays else None
     return tuple(texts[place] for place in places), position

@@ -81,7 +81,8 @@ ENTRIES: dict[str, Callable[[Any], bool]] = {
     "plan": _is_plan,
     "catalogue": _is_catalogue,
     "scale": _is_scale,
-    **dict.fromkeys(("items", "state_events"), _is_count),
+    "items": lambda value: _is_count(value) or (type(value) is int and value == 0),
+    "state_events": _is_count,
     **dict.fromkeys(("files", "graphs"), lambda value: type(value) is dict and "exact" in value),
 }
 
@@ -122,7 +123,8 @@ def read_manifest(folder: Path) -> Manifest:
         )
     if manifest.pop("crc32", None) != crc32(content.partition(b"\n")[2]):
         raise damaged(folder, "its manifest has been altered")
-    manifest = {"longest_pause_s": 0, "calibration": None} | manifest  # version 1 had neither
+    manifest.setdefault("longest_pause_s", 0)  # version 1 had neither
+    manifest.setdefault("calibration", None)
     for key, is_valid in ENTRIES.items():
         if key not in manifest or not is_valid(manifest[key]):
             raise damaged(folder, f"its manifest has no valid {key!r}")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,6 @@ from runtime.bundle.manifest import damaged, listed_file, read_manifest, require
 from runtime.bundle.plan import Thresholds
 from runtime.bundle.private import private_copy
 from runtime.context import ContextReader
-from runtime.context.numbering import condition_labels
 from runtime.errors import InputError
 from runtime.graphs import Graph
 from runtime.personal.events import Scale
@@ -51,11 +49,8 @@ class Bundle:
         self.longest_pause_s: float = manifest["longest_pause_s"]
         self.is_timed = self.longest_pause_s > 0
         self.ranks_strangers = "state.listed" in self.graphs["fold"].outputs
+        self.learns_weights = "state.user_row" in self.graphs["fold"].outputs
         self.mean_user_row = np.array([manifest["mean_user_row"]], np.float32)
-
-    def labels(self, conditions: Iterable[int]) -> dict[str, str]:
-        """Dimension -> label, for those of the numbered conditions that are not missing."""
-        return dict(self._labels[condition] for condition in conditions if condition)
 
     def _read(self, role: str) -> bytes:
         require_checksum(self.folder, self.manifest["files"][role], content := self.files[role].read_bytes())
@@ -68,7 +63,3 @@ class Bundle:
             if copy:
                 require_checksum(self.folder, self.manifest["files"][role], copy)
             yield copy or self._read(role)
-
-    @cached_property
-    def _labels(self) -> dict[int, tuple[str, str]]:
-        return condition_labels(self.manifest["context"])

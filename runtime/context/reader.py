@@ -13,7 +13,7 @@ from runtime.context.places import POSITION, Place, Position
 from runtime.context.quality import Limits, unwrap
 from runtime.context.rules import ClockRule, Rule, Scene
 from runtime.context.spec import check_spec
-from runtime.context.values import Unusable, as_key, check_size, unusable
+from runtime.context.values import Unusable, check_size, unusable
 from runtime.errors import InputError
 from runtime.limits import MAX_READINGS, MAX_TEXT_CHARS
 from runtime.text import label_key, printable
@@ -130,9 +130,14 @@ class ContextReader:
         for name, label in labels.items():
             dimension = self._dimension.get(name) or self._dimension.get(self._spelling.get(label_key(name), name))
             if dimension and len(label) <= MAX_TEXT_CHARS:
-                known = dimension.by_key.get(label) or dimension.by_key.get(as_key(label))
+                known = dimension.by_key.get(label) or dimension.find(label)
                 conditions[dimension.index] = known[0] if known else 0
         return conditions
+
+    def labels(self, conditions: Iterable[int]) -> dict[str, str]:
+        """Dimension -> label, from a condition for each dimension. The missing ones are left out."""
+        pairs = zip(self.dimensions, conditions, strict=True)
+        return {each.name: label for each, condition in pairs if (label := each.label(condition)) is not None}
 
     def example(self, rng: "random.Random", raw: bool) -> dict[str, Any]:
         """A random valid context: labels, or raw readings wherever there is a rule."""

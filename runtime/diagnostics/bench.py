@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 USERS = 100
 CONTEXTS = 997  # shares no factor with USERS, so every user meets every context
 SYNTHETIC_EVENTS = 100
+SYNTHETIC_ITEMS = 30  # for a bundle that has none
 _USERS_TO_CHOOSE_FROM = 10_000
 
 _BARE = "import onnxruntime"
@@ -98,7 +99,7 @@ def _trained_users(path: Path, rng: random.Random) -> list[str]:
 
 
 def _add_synthetic_users(recommender: "Recommender", path: Path, count: int, rng: random.Random) -> list[str]:
-    items, context = recommender.bundle.items, recommender.bundle.context
+    items, context = recommender.bundle.items or list(map(str, range(SYNTHETIC_ITEMS))), recommender.bundle.context
 
     def history() -> list[Event]:
         return [

@@ -8,6 +8,7 @@ from runtime.context import Situation
 from runtime.graphs import Moment
 from runtime.results import EventEffect
 from runtime.serving.ranking import Ranker
+from runtime.serving.user_state import UserRow
 from runtime.serving.window import CONDITIONS, RATING, ROW, USES, Rows, Window
 
 EVENTS_TRIED = 5
@@ -38,20 +39,24 @@ class Effects:
         return Change(self.score - score, self._lead - lead)
 
     def without_events(self, *events: int) -> Change:
+        """Weights that the device has learned are learned again without one recent event, and otherwise held."""
         if events not in self._of_events:
             kept = np.ones(self.ranker.history.table.shape[1], bool)
             kept[list(events)] = False
-            ranker = self._ranker(self.ranker.history.take(kept))
+            since = len(kept) - events[0]
+            ranker = self._ranker(self.ranker.history.take(kept), since if len(events) == 1 else 0)
             self._of_events[events] = self.against(ranker.moment(self.situation), ranker)
         return self._of_events[events]
 
     def conditions(self) -> dict[tuple[str, str], Change]:
         """By dimension and label."""
-        present = self.moment.conditions
+        present, context = self.moment.conditions, self.ranker.bundle.context
         return {
-            labelled: self.against(self.moment._replace(conditions=[*present[:at], 0, *present[at + 1 :]]))
-            for at, condition in enumerate(present)
-            for labelled in self.ranker.bundle.labels([condition]).items()
+            (dimension.name, self.situation.labels[dimension.name]): self.against(
+                self.moment._replace(conditions=[*present[:at], 0, *present[at + 1 :]])
+            )
+            for at, dimension in enumerate(context.dimensions)
+            if present[at]
         }
 
     def events(self) -> list[tuple[EventEffect, Change]]:
@@ -59,7 +64,7 @@ class Effects:
         for event in self._likely_events() if ranker.bundle.manifest["memory"] else ():
             column, change = ranker.history.table[:, event], self.without_events(event)
             ((item, _),) = ranker.named([int(column[ROW])])
-            labels = ranker.bundle.labels(column[CONDITIONS:].astype(int).tolist())
+            labels = ranker.bundle.context.labels(column[CONDITIONS:].astype(int).tolist())
             rating = None if np.isnan(column[RATING]) else column[RATING].item()
             effects.append((EventEffect(item, labels, rating, change.score), change))
         return effects
@@ -69,23 +74,36 @@ class Effects:
         score, *rivals = ranker.scores(moment, self._rows)
         return score, score - float(np.logaddexp.reduce(rivals)) if rivals else score
 
-    def _ranker(self, history: Window) -> Ranker:
-        return Ranker(self.ranker.bundle, history, self.ranker.items, self.ranker.user_row)
+    def _ranker(self, history: Window, steps_back: int = 0) -> Ranker:
+        bundle, row = self.ranker.bundle, self.ranker.user_row
+        if row and bundle.learns_weights:
+            can_go_back = 0 < steps_back < len(row.rows)
+            learnt = row.learnt_events - steps_back if can_go_back else row.learnt_events
+            row = UserRow(row.rows[:-steps_back] if can_go_back else row.rows, learnt)
+            history = history if can_go_back else history._replace(total=learnt)
+        return Ranker(bundle, history, self.ranker.items, row)
 
     def _likely_events(self) -> list[int]:
         """All of a short history. Of a long one: the last, the item's latest and likest, then related ones."""
         history, bundle = self.ranker.history, self.ranker.bundle
         usable = np.flatnonzero(bundle.ranks_strangers | (history.rows < bundle.unknown))
+        own = self.on_item[::-1]
+        if (row := self.ranker.user_row) and bundle.learns_weights:
+            usable = usable[len(usable) - len(row.rows) + 1 :]
+            own = own[np.isin(own, usable)]
         if len(usable) <= EVENTS_TRIED:
             return list(usable.tolist())
-        own = self.on_item[::-1]
         shared = np.equal(history.table[CONDITIONS:, own].T, self.moment.conditions).sum(1)
         likely = [
             *usable[-1:][: bundle.is_timed].tolist(),
             *own[:1].tolist(),
             *own[np.argsort(-shared, kind="stable")].tolist(),
         ]
-        likely += usable[::-1][:EVENTS_TRIED].tolist() if len(own) else self._on_related_items(usable)
+        likely += (
+            usable[::-1][:EVENTS_TRIED].tolist()
+            if len(own) or bundle.learns_weights
+            else self._on_related_items(usable)
+        )
         return list(dict.fromkeys(likely))[:EVENTS_TRIED]
 
     def _on_related_items(self, usable: Rows) -> list[int]:

@@ -13,7 +13,7 @@ from runtime.limits import LIVE_SKIPS
 from runtime.personal.events import SKIP, Event, history_order
 from runtime.personal.histories import Histories
 from runtime.personal.item_changes import ItemChanges
-from runtime.personal.profile_summary import Cursor
+from runtime.personal.profile_summary import EVENTS, Cursor
 from runtime.personal.profiles import Profiles
 from runtime.personal.users_file import UsersFile
 from runtime.serving.device_items import DeviceItems
@@ -138,7 +138,8 @@ class People:
     def _read(self, user: str) -> Person:
         recent = self.histories.recent(user, self._window, LIVE_SKIPS)
         if recent.events:
-            ranker = Ranker.of(self.bundle, recent.events, self._items, recent.row if self._has_rows else None)
+            earlier = max(recent.cursor.counts[EVENTS] - len(recent.events), 0)
+            ranker = Ranker.of(self.bundle, recent.events, self._items, recent.row if self._has_rows else None, earlier)
         else:
             ranker = self._newcomer = self._newcomer or Ranker.of(self.bundle, [], self._items)
         with_skips = sorted(recent.skips + recent.events, key=history_order) if recent.skips else []

@@ -50,7 +50,7 @@ ANY_ITEM, ANY_NEW_ITEM = Choice(), Choice(new_only=True)
 class Ranker(UserState):
     """Threads may share it."""
 
-    def __init__(self, bundle: Bundle, history: Window, items: DeviceItems, user_row: UserRow = None) -> None:
+    def __init__(self, bundle: Bundle, history: Window, items: DeviceItems, user_row: UserRow | None = None) -> None:
         super().__init__(bundle, history, items, user_row)
         self._bound: dict[Kind, BoundRequest] = {}
         self._has_answered = False  # binding pays off only for a state that is asked again
@@ -79,11 +79,12 @@ class Ranker(UserState):
             return None
         bound = self._bound.get("ready") or self._bind("ready", "ready", self.feed, moment, READY_DEPTH)
         rows, scores = bound.run(moment) if bound else self._run("ready", self.feed | moment_feed(moment))
-        if excluded or self.items.retired_rows or self.items.retired_strangers:
-            unwanted, retired = {*excluded, *self.retired_strangers}, self.items.retired_rows
+        has_all = rows[-1] == self.bundle.unknown  # that row fills the places for which there are too few items
+        if has_all or excluded or self.items.retired_rows or self.items.retired_strangers:
+            unwanted, retired = {self.bundle.unknown, *excluded, *self.retired_strangers}, self.items.retired_rows
             kept = [place for place, row in enumerate(rows) if row not in unwanted and row not in retired]
             rows, scores = [rows[place] for place in kept], [scores[place] for place in kept]
-        return (rows[:k], scores[:k]) if len(rows) >= k else None
+        return (rows[:k], scores[:k]) if has_all or len(rows) >= k else None
 
     def _top_by_graph(self, moment: Moment, k: int, choice: Choice) -> Ranked:
         is_plain = choice.is_plain

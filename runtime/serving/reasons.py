@@ -62,7 +62,7 @@ def _of_last_item(effects: Effects) -> Iterator[Cause]:
     name = _name(effects, rows[-1].item())
     if np.count_nonzero((rows[:-1] == rows[-1]) & (rows[1:] == effects.row)) >= OFTEN:
         yield ("sequence", f"You often use it after {name}", effects.without_events(len(rows) - 1))
-    elif not len(effects.on_item) and effects.row in effects.ranker.listed:
+    elif not len(effects.on_item) and effects.row in effects.ranker.listed_rows:
         yield ("crowd", f"People use it along with your latest, such as {name}", effects.without_events(len(rows) - 1))
 
 

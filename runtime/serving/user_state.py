@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,16 +20,26 @@ from runtime.serving.window import TIME_S, Rows, Window
 
 NO_ROWS: Rows = np.zeros(0, np.int64)
 
-UserRow = NDArray[np.float32] | None
+
+class UserRow(NamedTuple):
+    """What a model keeps of one user beside their events."""
+
+    rows: NDArray[np.float32]  # one, or where the model learns on the device, one for each of its latest steps
+    learnt_events: int = 0  # how many of the user's events went into it there
 
 
 class UserState:
-    def __init__(self, bundle: Bundle, history: Window, items: DeviceItems, user_row: UserRow = None) -> None:
+    def __init__(self, bundle: Bundle, history: Window, items: DeviceItems, user_row: UserRow | None = None) -> None:
         self.bundle, self.history, self.items, self.user_row = bundle, history, items, user_row
         self.feed = feed = history.feed(bundle) | items.stranger_feed(history)
-        feed["user_row"] = bundle.mean_user_row if user_row is None else user_row[None]
+        feed["user_row"] = user_row.rows if user_row else bundle.mean_user_row
+        if bundle.learns_weights:
+            feed["learnt_events"] = np.array([user_row.learnt_events if user_row else 0], np.int64)
+            feed["all_events"] = np.array([history.total], np.int64)
         fold = bundle.graphs["fold"]
         feed.update(zip(fold.outputs, fold.run(feed), strict=True))
+        if bundle.learns_weights:
+            self.user_row = UserRow(feed["state.user_row"], history.total)
 
         # The graphs score the listed items apart, so those must not also be candidates.
         self.listed: Rows = NO_ROWS
@@ -39,8 +49,17 @@ class UserState:
         self._last_s: float = history.table[TIME_S, -1].item() if history.table.shape[1] else math.nan
 
     @classmethod
-    def of(cls, bundle: Bundle, events: Sequence[Event], items: DeviceItems, user_row: UserRow = None) -> Self:
-        return cls(bundle, Window.empty(bundle, items.added).then(events, bundle), items, user_row)
+    def of(
+        cls,
+        bundle: Bundle,
+        events: Sequence[Event],
+        items: DeviceItems,
+        trained_row: NDArray[np.float32] | None = None,
+        earlier_events: int = 0,
+    ) -> Self:
+        """`earlier_events` counts those of the user's that come before these."""
+        history = Window.empty(bundle, items.added)._replace(total=earlier_events).then(events, bundle)
+        return cls(bundle, history, items, None if trained_row is None else UserRow(trained_row[None]))
 
     def then(self, events: Sequence[Event]) -> Self:
         return type(self)(self.bundle, self.history.then(events, self.bundle), self.items, self.user_row)

@@ -23,6 +23,7 @@ class Window(NamedTuple):
     table: NDArray[np.float64]  # a column per event, oldest first
     strangers: tuple[str, ...] = ()
     added: tuple[str, ...] = ()  # the strangers that this device offers, with or without events
+    total: int = 0  # of all the events so far, those that the window has dropped included
 
     @classmethod
     def empty(cls, bundle: Bundle, added: tuple[str, ...]) -> "Window":
@@ -53,7 +54,7 @@ class Window(NamedTuple):
         if not columns:
             return self
         table = np.concatenate((history.table, np.array(columns, np.float64).T), 1)
-        return Window(table[:, -bundle.window :], history.strangers, self.added)
+        return Window(table[:, -bundle.window :], history.strangers, self.added, self.total + len(columns))
 
     def numbers(self, unknown: int) -> dict[str, int]:
         """Stranger -> its number."""
@@ -65,7 +66,8 @@ class Window(NamedTuple):
         return np.array(list(map(self.numbers(unknown).__getitem__, self.added)), np.int64)
 
     def take(self, events: Any) -> "Window":
-        return Window(self.table[:, events], self.strangers, self.added)
+        table = self.table[:, events]
+        return self._replace(table=table, total=self.total - self.table.shape[1] + table.shape[1])
 
     def feed(self, bundle: Bundle) -> dict[str, Any]:
         """The graphs' history inputs. An empty history is one event with no uses."""

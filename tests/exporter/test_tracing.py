@@ -6,14 +6,16 @@ To add an operator, add its row to CASES: one or more functions, whose arguments
 import inspect
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
 from torch.nn import functional
 
 from exporter import tracing
-from exporter.onnx_graph import GraphDraft, Tables
-from trainer.rows import add_rows, pick_rows, sum_of_later
+from exporter.onnx_graph import GraphDraft
+from exporter.tables import Tables
+from trainer.rows import add_rows, between, only_if, pick_rows, stepping, sum_of_later
 
 WEIGHT, BIAS, TABLE = torch.linspace(-1, 1, 20).view(5, 4), torch.linspace(0, 1, 5), torch.arange(120.0).view(6, 20)
 
@@ -79,6 +81,15 @@ CASES = {
     "square": [lambda x: x.square()],
     "clamp": [lambda x: x.clamp(-0.5, 0.5), lambda x: x.clamp(min=0), lambda x: x.clamp(max=0)],
     "sum": [lambda cube: cube.sum(-1), lambda cube: cube.sum(0, keepdim=True)],
+    "amin": [lambda cube: cube.amin(-1), lambda cube: cube.amin(0, keepdim=True)],
+    "amax": [lambda cube: cube.amax(-1), lambda columns: columns.amax(0)],
+    "softmax": [lambda x: x.softmax(1)],
+    "log_softmax": [lambda x: x.log_softmax(0)],
+    "sqrt": [lambda positive: positive.sqrt()],
+    "between": [
+        lambda x, rows: between(x, rows.narrow(0, 0, 1), torch.tensor([4]), 1),
+        lambda x: between(x, torch.tensor([-5]), torch.tensor([2**31]), 0),
+    ],
     "cumsum": [lambda x: x.cumsum(0), lambda x: x.cumsum(-1)],
     "unsqueeze": [lambda x: x.unsqueeze(1), lambda x: x.unsqueeze(-1)],
     "squeeze": [lambda x: x.unsqueeze(1).squeeze(1), lambda x: (x.unsqueeze(1) * 2).squeeze(1)],
@@ -120,6 +131,14 @@ CASES = {
 }
 
 
+def run(graph, given, folder):
+    graph.finish(tables := Tables())
+    (folder / "tables").write_bytes(tables.content)
+    (folder / "graph.onnx").write_bytes(graph.serialise("tables"))
+    session = onnxruntime.InferenceSession(folder / "graph.onnx")
+    return session.run(None, {name: np.asarray(given[name]) for name in graph.input_names})
+
+
 def test_every_operator_has_a_case():
     methods = {name for name in vars(tracing._Writer) if not name.startswith("_")} - {"node", "nodes"}
     assert {name for name, cases in CASES.items() if cases} == {*methods, *tracing._DIRECT, *tracing._OPERATORS}
@@ -132,18 +151,13 @@ def test_every_operator_has_a_case():
 def test_an_operator_gives_torchs_result(operator, function, monkeypatch, tmp_path):
     applied, apply = [], tracing._apply
     monkeypatch.setattr(tracing, "_apply", lambda name, *rest: applied.append(name.strip("_")) or apply(name, *rest))
-    names, graph, tables = list(inspect.signature(function).parameters), GraphDraft(), Tables()
+    names, graph = list(inspect.signature(function).parameters), GraphDraft()
     examples = inputs(3, seed=0)
     symbols = [tracing.declare(graph, name, examples[name], [None] * examples[name].dim()) for name in names]
     tracing.expose(graph, "result", function(*symbols))
     assert operator in applied
-    graph.finish(tables)
-    (tmp_path / "tables").write_bytes(tables.content)
-    (tmp_path / "graph.onnx").write_bytes(graph.serialise("tables"))
-
     given = inputs(7, seed=1)
-    session = onnxruntime.InferenceSession(tmp_path / "graph.onnx")
-    (got,) = session.run(None, {name: given[name].numpy() for name in graph.input_names})
+    (got,) = run(graph, given, tmp_path)
     wanted = function(*(given[name] for name in names)).numpy()
     assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
     np.testing.assert_allclose(got.astype(float), wanted.astype(float), rtol=1e-5, atol=1e-6)
@@ -152,3 +166,34 @@ def test_an_operator_gives_torchs_result(operator, function, monkeypatch, tmp_pa
 def test_an_operator_that_has_no_form_is_named():
     with pytest.raises(NotImplementedError, match="no ONNX form for torch's erfinv"):
         tracing.declare(GraphDraft(), "x", torch.zeros(1), [1]).erfinv()
+
+
+def branching_and_looping(x, turns):
+    """The branch and the loop's body both read a value from outside, which the graph also gives out."""
+    doubled = x * 2
+    start = only_if(turns > torch.tensor(1), lambda: doubled + TABLE[:1, :4], x)
+    return doubled, stepping(turns, lambda turn, value: value * 0.5 + doubled * turn.float(), start)
+
+
+@pytest.mark.parametrize("turns", [0, 1, 3])
+def test_branches_and_loops_give_torchs_result(turns, tmp_path):
+    graph, given = GraphDraft(), {"x": inputs(7, seed=1)["x"], "turns": torch.tensor([turns])}
+    x, count = (
+        tracing.declare(graph, "x", torch.zeros(3, 4), [None, 4]),
+        tracing.declare(graph, "turns", given["turns"], [1]),
+    )
+    for name, value in zip(("doubled", "result"), branching_and_looping(x, count), strict=True):
+        tracing.expose(graph, name, value)
+    for got, wanted in zip(run(graph, given, tmp_path), branching_and_looping(**given), strict=True):
+        np.testing.assert_allclose(got, wanted.numpy(), rtol=1e-5, atol=1e-6)
+
+
+def test_a_graph_that_is_split_off_takes_only_what_cannot_be_done_before(tmp_path):
+    early, given = GraphDraft(), inputs(7, seed=1)
+    x, y = (tracing.declare(early, name, torch.zeros(3, 4), [None, 4]) for name in "xy")
+    tracing.expose(early, "result", (x.exp() + 1).log() * y + x)
+    late = early.split_off(["y"], "kept_")
+    kept = dict(zip(early.output_names, run(early, given, tmp_path), strict=True))
+    (got,) = run(late, kept | given, tmp_path)
+    np.testing.assert_allclose(got, (functional.softplus(given["x"]) * given["y"] + given["x"]).numpy(), atol=1e-5)
+    assert [node.op_type for node in onnx.load(tmp_path / "graph.onnx").graph.node] == ["Mul", "Add"]

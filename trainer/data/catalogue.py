@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from runtime.bundle.catalogue import tag_row, unit_vector
+from runtime.bundle.catalogue import DEVICE_TAGS, tag_row, unit_vector
 from runtime.text import label_key
 
 
@@ -33,17 +33,18 @@ def tag_numbers(items: list[str], catalogue: FactsByItem, tags: list[str]) -> li
     ]
 
 
-def tag_table(items: list[str], catalogue: FactsByItem) -> tuple[NDArray[np.int32], int]:
-    """[items + 1, TAGS_PER_ITEM] each item's first tags as the graphs number them, and how many tags there are."""
+def tag_table(items: list[str], catalogue: FactsByItem) -> NDArray[np.int32]:
+    """[items + 1, TAGS_PER_ITEM] each item's first tags, as the graphs number them."""
     number = {tag: place for place, tag in enumerate(known_tags(items, catalogue), 1)}
     sets = dict[tuple[str, ...], int]({(): 0})  # many items have the same tags
     chosen = [sets.setdefault(catalogue[item].tags, len(sets)) if item in catalogue else 0 for item in items]
-    return np.array([tag_row(tags, number.__getitem__) for tags in sets], np.int32)[[*chosen, 0]], len(number)
+    return np.array([tag_row(tags, number.__getitem__) for tags in sets], np.int32)[[*chosen, 0]]
 
 
-def tag_rarities(table: NDArray[np.int32], count: int) -> NDArray[np.float32]:
-    """How much sharing each tag says, from a `tag_table`. The padding says nothing."""
-    rarities: NDArray[np.float32] = np.log1p(len(table) / (np.bincount(table.ravel(), minlength=count) + 1), dtype="f4")
+def tag_rarities(table: NDArray[np.int32], tags: int) -> NDArray[np.float32]:
+    """How much sharing each of a catalogue's tags says, then a device's own. The padding says nothing."""
+    counts = np.bincount(table.ravel(), minlength=1 + tags + DEVICE_TAGS)
+    rarities: NDArray[np.float32] = np.log1p(len(table) / (counts + 1), dtype=np.float32)
     rarities[0] = 0
     return rarities
 

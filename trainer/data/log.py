@@ -36,6 +36,14 @@ class Log:
     source: str = "data"  # a file's or data set's name, never a path
     synthetic: bool = False  # the built-in sample
 
+    @classmethod
+    def empty(cls, context: dict[str, Any]) -> Self:
+        """A usage log that has its rules and nothing else."""
+        integers, floats = np.zeros(0, np.int32), np.zeros(0, np.float32)
+        conditions = np.zeros((0, len(context["dimensions"])), np.int32)
+        times_s, event_ids = np.zeros(0), np.zeros(0, np.int64)
+        return cls([], [], context, None, integers, integers, conditions, floats, floats, times_s, floats, event_ids)
+
     def __len__(self) -> int:
         return len(self.user)
 

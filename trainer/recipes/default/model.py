@@ -15,7 +15,7 @@ from trainer.recipes.default.nearness import nearness, nearness_of_rows, sensed_
 from trainer.recipes.default.rating_memory import RatingMemory
 from trainer.recipes.default.rescorer import NO_FLOOR, Candidates, Rescorer
 from trainer.recipes.signals import from_level, signals
-from trainer.recipes.tag_terms import tag_terms, tags_count
+from trainer.recipes.tag_terms import tag_balances, tag_terms, tags_count
 from trainer.rows import only_if
 
 MOST_FOLLOWERS, FEWEST_FOLLOWERS, FOLLOWER_ENTRIES = 20, 6, 2_000_000  # for each item, and in all
@@ -148,7 +148,9 @@ class DefaultModel(Model):
         memory = self.rescorer.fold(evidence, state["taste"], state.get("traits"))
         listed_rows = torch.minimum(evidence.listed, torch.tensor(tables.unknown))
         memory |= {"listed_rows": listed_rows, "floors": torch.ones_like(evidence.offsets) * NO_FLOOR}
-        return memory | {"tags_count": tags_count(evidence.demotions, tables)} if tables.tags else memory
+        return (
+            memory | {"tags_count": tags_count(evidence.demotions, tables.facts)} if tables.facts.has_tags else memory
+        )
 
     def shortlist_bonus(self, state: State, request: Request, positions: Tensor, weight: float) -> Tensor:
         return nearness(state["origin"], request, positions) * (sensed_pull(request) + weight)
@@ -172,7 +174,7 @@ class DefaultModel(Model):
         offsets = torch.cat([offsets, blank], -1)
         if tables.positions is not None:
             offsets = offsets + sensed_pull(request) * near.squeeze(-1)
-        if tables.tags:
+        if tables.facts.has_tags:
             figures = state["figures"] if is_batch else state["figures"].unsqueeze(0)
             offsets = only_if(
                 state["tags_count"],
@@ -201,7 +203,7 @@ class DefaultModel(Model):
         first = functional.linear(vectors, query, bias) if rows.dim() == 1 else bias + vectors @ query.unsqueeze(-1)
         near = bias * 0
         if tables.positions is not None:
-            near = nearness_of_rows(origin, request, tables.positions_of(rows if items is None else items, rows))
+            near = nearness_of_rows(origin, request, tables.facts.positions_of(rows if items is None else items, rows))
         return vectors.narrow(-1, 0, LEARNED_WIDTH), [first, bias, near]
 
     def rate(
@@ -218,6 +220,8 @@ def _tag_terms(
     figures: Tensor, offsets: Tensor, blank: Tensor, tables: ItemTables, items: Tensor, rows: Tensor
 ) -> Tensor:
     """`figures` and `offsets` are the listed items'."""
+    assert tables.facts.tags
     is_met, is_liked = (figures.select(-1, figure) > 0 for figure in (MET_FIGURE, LIKES_FIGURE))
-    verdicts = torch.where(offsets < 0, -1.0, is_liked.float())
-    return tag_terms(torch.cat([verdicts, blank], -1), torch.cat([is_met.float(), blank], -1), tables, items, rows)
+    verdicts, tags = torch.where(offsets < 0, -1.0, is_liked.float()), tables.facts.tags_of(items, rows)
+    balances = tag_balances(torch.cat([verdicts, blank], -1), tags, tables.facts.tags.rarities)
+    return tag_terms(balances, tags, (items > rows).float()) * (1 - torch.cat([is_met.float(), blank], -1))

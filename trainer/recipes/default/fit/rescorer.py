@@ -73,9 +73,8 @@ def fit_rescorer(episodes: Episodes, events: Rows, loop: Loop) -> None:
     penalties = {name: value / len(np.unique(events)) for name, value in PENALTIES.items()}
     penalties["taste_slot"] = TASTE_PENALTY / len(np.unique(log.user[events]))
     loop.fit(rescorer, batch_loss, None, Schedule("final score", steps, LEARNING_RATE, penalties))
-    rescorer.calibration[:] = fit_calibration(
-        (each, scores_of(each)) for each in batches[:: len(batches) // CALIBRATING + 1]
-    )
+    calibrating = batches[:: len(batches) // CALIBRATING + 1]
+    rescorer.calibration[:] = fit_calibration((each, scores_of(each)) for each in calibrating)
     firsts = torch.cat([each.figures[0][:, -RIVALS:, 0][each.log_weights[:, -RIVALS:] > MASKED] for each in batches])
     if len(firsts):
         rescorer.lowest_first.fill_(firsts.quantile(UNTAUGHT_SHARE))
