@@ -51,7 +51,8 @@ def main(homes: int, json_file: Path | None) -> None:
     days = np.array([home.days_to_adapt(seed) for seed in range(homes)])
     adapting: list[Row] = [
         {"Days of use until it is first": name, "Median": np.median(column), "Most": int(column.max())}
-        for name, column in zip(("A changed habit", "A new device"), days.T, strict=True)
+        | {"Homes within the target": f"{(column <= target).sum()}, at {target} days"}
+        for name, target, column in zip(("A changed habit", "A new device"), (7, 3), days.T, strict=True)
     ]
     report("No log, no items.", {"Install": installs, f"{homes} synthetic homes": adapting}, json_file)
 

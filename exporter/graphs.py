@@ -1,6 +1,7 @@
 """The graphs of a bundle, traced from the model's own code. docs/bundle.md specifies their inputs and outputs."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -27,7 +28,7 @@ from trainer.contract import Facts, Followers, ItemTables, Request, State
 from trainer.rows import only_if
 from trainer.scoring import Scorer
 
-Chooser = Callable[[GraphDraft, Tensor, Bonus], Tensor]  # from the query to the [n] rows that get a final score
+Chooser = Callable[[GraphDraft, Tensor, Bonus | None], Tensor]  # from the query to the [n] rows for a final score
 
 
 def _in_order(tables: ItemTables, order: Tensor, kind: torch.dtype) -> ItemTables:
@@ -99,7 +100,7 @@ class GraphWriter:
         def shortlist() -> Tensor:
             return shortlister.anywhere(
                 model.query(state, unsensed.conditions),
-                lambda near: model.shortlist_bonus(state, unsensed, near, self.plan.nearness),
+                self._bonus(state, unsensed, self.fold_tables.facts),
                 torch.minimum(listed, unknown - 1).squeeze(0),  # the least likely row stands in for what has none
                 torch.tensor([self.plan.in_advance]),
             ).unsqueeze(0)
@@ -114,13 +115,22 @@ class GraphWriter:
         graph, model = GraphDraft(), self.model
         state, request, k = state_in(graph, self.state), request_in(graph, self.dimensions), count(graph, "k")
         query = model.query(state, request.conditions)
-        rows = choose(graph, query, lambda near: model.shortlist_bonus(state, request, near, self.plan.nearness))
+        tables = self.tables.with_strangers(strangers_in(graph))
+        rows = choose(graph, query, self._bonus(state, request, tables.facts) if model.has_memory else None)
         if not model.has_memory:
             return give_best(graph, model.score(query, self.tables.at(rows)), rows.unsqueeze(0), k)
-        tables, rows = self.tables.with_strangers(strangers_in(graph)), rows.unsqueeze(0)
+        rows = rows.unsqueeze(0)
         offsets = declare(graph, "own_offsets", example_of(state["listed"]).float(), [1, "L"])
         scores = model.rescore(state, request, query, tables, rows, offsets)
         return give_best(graph, scores, torch.cat([state["listed"], rows], -1), k)
+
+    def _bonus(self, state: State, request: Request, facts: Facts) -> Bonus:
+        rows_have_tags = facts.tags is not None and facts.tags.numbers is not None
+        return Bonus(
+            lambda positions: self.model.shortlist_bonus(state, request, positions, self.plan.nearness),
+            partial(self.model.tag_bonus, state, facts) if rows_have_tags else None,
+            state["tags_count"],
+        )
 
     def _rate(self, table: QuantisedItems) -> GraphDraft:
         graph = GraphDraft()

@@ -1,7 +1,7 @@
 """The part of a graph that picks candidates: an integer matrix product over all items, or over the best blocks."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,10 +11,17 @@ from exporter.clusters import BLOCK
 from exporter.plan import Plan
 from exporter.scan_table import ScanTable
 from exporter.tracing import example_of, operator
+from trainer.rows import only_if
 
 BANNED_PER_EXTRA_PROBE = 4
 
-Bonus = Callable[[Tensor], Tensor]
+
+class Bonus(NamedTuple):
+    """What is added to the first scores."""
+
+    of_positions: Callable[[Tensor], Tensor]  # of those laid out as [n, 3, m]
+    of_tags: Callable[[Tensor], Tensor] | None  # of [1, n] rows
+    tags_count: Tensor
 
 
 def top(scores: Tensor, count: Tensor, *, ordered: bool = False) -> list[Tensor]:
@@ -37,7 +44,7 @@ def _product(query: Tensor, table: ScanTable, *, true_scale: bool = False) -> Te
 
 
 class Shortlister:
-    """`bonus` gives what nearness adds to the items at [n, 3, m] positions. `positions` is [items, 3] or None."""
+    """`positions` is [items, 3] or None."""
 
     def __init__(self, plan: Plan, positions: Tensor | None) -> None:
         assert plan.shortlist
@@ -47,7 +54,7 @@ class Shortlister:
         if positions is not None:
             self.positions = _blocks(positions) if plan.router else positions.T[None].contiguous()
 
-    def among(self, query: Tensor, bonus: Bonus, candidates: Tensor, size: Tensor) -> Tensor:
+    def among(self, query: Tensor, bonus: Bonus | None, candidates: Tensor, size: Tensor) -> Tensor:
         """The best `size` of the [n] candidates."""
         return candidates.gather(0, top(self._scores(query, bonus).gather(0, candidates), size)[1])
 
@@ -56,9 +63,28 @@ class Shortlister:
             return part if blocks is None or part is None else part[blocks]
 
         table = ScanTable(self.table.basis, chosen(self.table.values), chosen(self.table.scale))
-        if self.positions is None or bonus is None:
+        if bonus is None:
             return _product(query, table)
-        return _product(query, table, true_scale=True) + bonus(chosen(self.positions)).flatten(0)
+
+        def with_nearness(*, true_scale: bool) -> Tensor:
+            if self.positions is None:
+                return _product(query, table, true_scale=true_scale)
+            return _product(query, table, true_scale=True) + bonus.of_positions(chosen(self.positions)).flatten(0)
+
+        scores, of_tags = with_nearness(true_scale=False), bonus.of_tags
+        if of_tags is None:
+            return scores
+        return only_if(
+            bonus.tags_count, lambda: with_nearness(true_scale=True) + of_tags(self._rows(blocks)).flatten(0), scores
+        )
+
+    def _rows(self, blocks: Tensor | None) -> Tensor:
+        """[1, n] those that are scanned. The last block is padded with the unknown row."""
+        count = len(self.plan.order)
+        if blocks is None:
+            return torch.arange(len(self.table.values) * BLOCK if self.plan.router else count).clamp(max=count)[None]
+        rows = blocks.unsqueeze(1) * torch.tensor(BLOCK) + torch.arange(BLOCK)
+        return torch.minimum(rows, torch.tensor(count)).flatten(0).unsqueeze(0)
 
     def anywhere(self, query: Tensor, bonus: Bonus | None, banned: Tensor, size: Tensor) -> Tensor:
         """The best `size` rows that are not among the [n] banned."""

@@ -8,7 +8,7 @@ from exporter.onnx_graph import GraphDraft
 from exporter.shortlisting import Shortlister
 from exporter.tracing import expose
 from trainer.contract import ItemTables
-from trainer.recipes.relatedness import tag_overlap, with_nearness
+from trainer.relatedness import tag_overlap, with_nearness
 
 MATES = 24  # of each tag, the items that are candidates for that alone
 OVER_THE_BIAS = 1_000.0  # a query this long leaves popularity out of the scan

@@ -98,12 +98,12 @@ class Recommender:
             if min_new and not new_only:
                 rows, scores = with_new((rows, scores), best(min_new, people.among_new_items(user, person, choice)), k)
         details = partial(ranked_details, ranker, moment, situation.position, plain_scores)
-        return Result(ranker.named(rows), scores, situation.labels, situation.ignored, details)
+        return people.unread.add(Result(ranker.named(rows), scores, situation.labels, situation.ignored, details))
 
     def similar(self, item: Id, k: int = 10) -> Result:
         """The items most related to this one, for nobody in particular. It leaves out those with no relation."""
         people = self._deployment.current()
-        return similar_items(people.bundle, people.items(), as_id(item, "item"), as_count(k))
+        return people.unread.add(similar_items(people.bundle, people.items(), as_id(item, "item"), as_count(k)))
 
     def recommend_many(
         self, requests: Iterable[tuple[Id, Sensed]], k: int = 10, *, new_only: bool = False

@@ -44,7 +44,7 @@ class Recommendation(_Entry):
 class Result(Sequence[Recommendation]):
     """Recommendations, best first."""
 
-    __slots__ = ("_details", "context", "ignored", "named", "scores")
+    __slots__ = ("__weakref__", "_details", "context", "ignored", "named", "scores")
 
     def __init__(
         self,

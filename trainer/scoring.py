@@ -62,10 +62,14 @@ class Scorer:
         blocks = zip(items.vector.split(block), items.bias.split(block), strict=True)
         return torch.cat([self.model.score(queries, Items(*rows)) for rows in blocks], 1)
 
-    def shortlist_bonus(self, state: State, request: Request, weight: float) -> Tensor | float:
-        if self.tables.positions is None or not self.model.has_memory:
-            return 0.0
-        return self.model.shortlist_bonus(state, request, self.tables.positions[:-1].T[None], weight)
+    def shortlist_bonus(self, state: State, request: Request, weight: float) -> Tensor:
+        facts, bonus = self.tables.facts, torch.zeros(())
+        if facts.positions is not None and self.model.has_memory:
+            bonus = self.model.shortlist_bonus(state, request, facts.positions[:-1].T[None], weight)
+        if "tags_count" in state and state["tags_count"].any():
+            every_row = torch.arange(len(self.items)).expand(len(request.conditions), -1)
+            bonus = bonus + self.model.tag_bonus(state, facts, every_row)
+        return bonus
 
     def final_scores(self, state: State, request: Request, depth: int = DEPTH) -> Tensor:
         """[B, items]. The listed items and the `depth` best others are rescored, and the rest come after them."""

@@ -14,9 +14,9 @@ from exporter.reference import reference_vectors
 from exporter.retraining.items import facts_in
 from exporter.starting.wire import with_tables
 from exporter.tables import Tables
-from runtime.bundle.manifest import FORMAT, LOG_PROBABILITIES, VERSION
+from runtime.bundle.manifest import FORMAT, LOG_PROBABILITIES, MANIFEST, VERSION
 from runtime.bundle.opened import Bundle
-from runtime.bundle.paths import CURRENT, find_bundle
+from runtime.bundle.paths import find_bundle
 from runtime.bundle.plan import Thresholds
 from runtime.context.rules import KINDS
 from runtime.context.spec import check_spec
@@ -60,11 +60,12 @@ def init(
 def _earlier(directory: Path) -> tuple[dict[str, Any], FactsByItem]:
     if directory.is_file():
         raise InputError(f"{directory} is a file. Name a folder for the application.")
-    if not (directory / CURRENT).exists():
+    others = {path.parent for path in (directory / MANIFEST, *directory.glob(f"*/{MANIFEST}")) if path.exists()}
+    if (current := find_bundle(directory)) != directory / NO_LOG:
+        if others - {directory / NO_LOG} or current != directory:
+            raise InputError(f"{directory} already holds a trained model, and was left as it is. Name another folder.")
         return _spec(Rules()), {}
-    bundle = Bundle(find_bundle(directory))
-    if bundle.manifest["model"] != NO_LOG:
-        raise InputError(f"{directory} already holds a trained model, and was left as it is. Name another folder.")
+    bundle = Bundle(current)
     return bundle.manifest["context"], facts_in(bundle, ())
 
 

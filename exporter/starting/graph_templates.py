@@ -30,8 +30,8 @@ from trainer.contract import Facts, ItemTags, State
 from trainer.recipes.no_log import model
 from trainer.recipes.no_log.counts import HEADS, LONGEST_PAUSE_S
 from trainer.recipes.no_log.learning import PARTS, STATE_EVENTS
-from trainer.recipes.relatedness import tag_overlap, with_nearness
 from trainer.recipes.tag_terms import tag_terms
+from trainer.relatedness import tag_overlap, with_nearness
 from trainer.rows import only_if
 
 IN_ADVANCE, TAKEN = 16, -1e4

@@ -1,16 +1,41 @@
 """What a list's entries carry beside their scores. It is worked out when first read."""
 
+from collections import deque
 from collections.abc import Sequence
 from math import exp, fsum, log
 from typing import Any
+from weakref import ref
 
 from runtime.bundle.manifest import LOG_PROBABILITIES
 from runtime.bundle.plan import TOP
 from runtime.context.places import Position, distance_m
 from runtime.graphs import Moment
-from runtime.results import Details, Named
+from runtime.results import Details, Named, Result
 from runtime.serving.device_items import DeviceItems
 from runtime.serving.ranking import Ranker
+
+MOST_UNREAD = 64
+
+
+class UnreadDetails:
+    """Until they are read, a list's details hold a user's state and a bundle. Lists that are kept must let those go."""
+
+    def __init__(self) -> None:
+        self._results = deque[ref[Result]]()
+
+    def add(self, result: Result) -> Result:
+        self._results.append(ref(result))
+        self.read(keep=MOST_UNREAD)
+        return result
+
+    def read(self, keep: int = 0) -> None:
+        while len(self._results) > keep:
+            try:
+                result = self._results.popleft()()
+            except IndexError:  # another thread took the last
+                return
+            if result is not None:
+                result.details()
 
 
 def ranked_details(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from weakref import finalize
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from runtime.personal.item_changes import ItemChanges
 from runtime.personal.profile_summary import EVENTS, Cursor
 from runtime.personal.profiles import Profiles
 from runtime.personal.users_file import UsersFile
+from runtime.serving.details import UnreadDetails
 from runtime.serving.device_items import DeviceItems
 from runtime.serving.ranking import ANY_ITEM, ANY_NEW_ITEM, Choice, Ranker
 from runtime.serving.refusals import Refusals, dislikes_after, skips_after
@@ -57,6 +59,8 @@ class People:
         self._lock = profiles.file.lock  # so no write comes between reading a user and keeping them
         self._version = self._era = -1
         self._closed = False
+        self.unread = UnreadDetails()
+        finalize(self, self.unread.read).atexit = False
 
     def get(self, user: str) -> Person:
         if self._profiles.version() == self._version and (person := self._cache.get(user)) and person.era == self._era:
@@ -114,6 +118,7 @@ class People:
                 self._cached_bytes -= person.bytes
 
     def close(self) -> None:
+        self.unread.read()
         with self._lock:
             self._closed, self._cache, self._cached_bytes = True, {}, 0
         if self._users:

@@ -77,6 +77,13 @@ def test_it_recommends_without_the_training_stack(device, sample_bundle, load):
     assert "give the right answer" in run(device / "cars-bench", sample_bundle, "--verify")
 
 
+def test_it_starts_with_no_log_without_the_training_stack(device):
+    Path("items.csv").write_text("My devices\n\nItem;Title;Tags\nkettle;Kettle;kitchen\nlamp;Desk lamp;study\n")
+    run(device / "cars-init", "home", "--items", "items.csv", "--context", ROOT / "examples/gateway/context.toml")
+    assert "Desk lamp" in run(device / "cars-recommend", "home", "ana", "weather=rainy", "--tag", "study")
+    assert "give the right answer" in run(device / "cars-bench", "home", "--verify")
+
+
 @pytest.mark.parametrize("command", ["cars-train", "cars-export", "cars-eval"])
 def test_a_desktop_command_says_how_to_get_the_extra(device, command):
     (line,) = run(device / command, status=1).splitlines()

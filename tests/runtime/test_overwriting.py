@@ -131,7 +131,7 @@ def test_the_tables_are_mapped_from_a_copy_and_close_releases_every_file(bundle,
         eventually(lambda: (bundle / MANIFEST).touch() or (rec.bundle and not held_open(scratch) & copies))
         rec.close()
         assert held_open(tmp_path) == set()
-        assert results[0][0].item
+        assert results[0][0].item and results[0][0].tags is not None
     finally:
         gc.enable()
 

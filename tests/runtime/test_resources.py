@@ -16,7 +16,12 @@ from tests.synthetic import KNOWN, NEW, SUNNY
 def watch_runs(monkeypatch):
     """The inputs of every run from now on."""
     feeds, run = [], Graph.run
-    monkeypatch.setattr(Graph, "run", lambda graph, feed: feeds.append(feed) or run(graph, feed))
+
+    def watched(graph, available):
+        feeds.append({name: available[name] for name in graph.inputs})
+        return run(graph, available)
+
+    monkeypatch.setattr(Graph, "run", watched)
     return feeds
 
 

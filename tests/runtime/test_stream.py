@@ -42,7 +42,11 @@ def test_the_latest_readings_give_the_same_list_as_a_direct_call(stream, recomme
     assert answer == {
         "id": "r1",
         "ok": True,
-        "items": [{"item": entry.item, "score": entry.score, "title": entry.title} for entry in direct],
+        "items": [
+            {"item": entry.item, "score": entry.score, "title": entry.title, "probability": entry.probability}
+            | {"tags": list(entry.tags), "position": list(entry.position), "distance_m": None}
+            for entry in direct
+        ],
         "context": {"part_of_day": "evening", "day": "weekend", "weather": "rain", "activity": "walking"},
         "ignored": {},
     }

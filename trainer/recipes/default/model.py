@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trainer.config import Config
-from trainer.contract import Followers, History, Items, ItemTables, Model, Request, Shape, State
+from trainer.contract import Facts, Followers, History, Items, ItemTables, Model, Request, Shape, State
 from trainer.models import build_network
+from trainer.nearness import nearness, nearness_of_rows, sensed_pull
 from trainer.recipes.default.evidence import LIKES_FIGURE, MET_FIGURE, Totals
 from trainer.recipes.default.item_vectors import LEARNED_WIDTH, ItemVectors
-from trainer.recipes.default.nearness import nearness, nearness_of_rows, sensed_pull
 from trainer.recipes.default.rating_memory import RatingMemory
 from trainer.recipes.default.rescorer import NO_FLOOR, Candidates, Rescorer
 from trainer.recipes.signals import from_level, signals
@@ -155,6 +155,9 @@ class DefaultModel(Model):
     def shortlist_bonus(self, state: State, request: Request, positions: Tensor, weight: float) -> Tensor:
         return nearness(state["origin"], request, positions) * (sensed_pull(request) + weight)
 
+    def tag_bonus(self, state: State, facts: Facts, rows: Tensor) -> Tensor:
+        return tag_terms(_tag_balances(state, facts), facts._replace(strangers=None).tags_of(rows, rows), 0.0)
+
     def rescore(
         self,
         state: State,
@@ -175,11 +178,8 @@ class DefaultModel(Model):
         if tables.positions is not None:
             offsets = offsets + sensed_pull(request) * near.squeeze(-1)
         if tables.facts.has_tags:
-            figures = state["figures"] if is_batch else state["figures"].unsqueeze(0)
             offsets = only_if(
-                state["tags_count"],
-                lambda: offsets + _tag_terms(figures, state["offsets"], blank, tables, items, every_row),
-                offsets,
+                state["tags_count"], lambda: offsets + _tag_terms(state, tables.facts, items, every_row, blank), offsets
             )
 
         # A network may turn upwards below what it was trained on, so there a new item follows its first score.
@@ -216,12 +216,18 @@ class DefaultModel(Model):
         return from_level(level.squeeze(0), self.shape.scale)
 
 
-def _tag_terms(
-    figures: Tensor, offsets: Tensor, blank: Tensor, tables: ItemTables, items: Tensor, rows: Tensor
-) -> Tensor:
-    """`figures` and `offsets` are the listed items'."""
-    assert tables.facts.tags
-    is_met, is_liked = (figures.select(-1, figure) > 0 for figure in (MET_FIGURE, LIKES_FIGURE))
-    verdicts, tags = torch.where(offsets < 0, -1.0, is_liked.float()), tables.facts.tags_of(items, rows)
-    balances = tag_balances(torch.cat([verdicts, blank], -1), tags, tables.facts.tags.rarities)
-    return tag_terms(balances, tags, (items > rows).float()) * (1 - torch.cat([is_met.float(), blank], -1))
+def _listed_figure(state: State, figure: int) -> Tensor:
+    """[B, L]"""
+    values = state["figures"].select(-1, figure)
+    return values if values.dim() == 2 else values.unsqueeze(0)
+
+
+def _tag_balances(state: State, facts: Facts) -> Tensor:
+    assert facts.tags
+    verdicts = torch.where(state["offsets"] < 0, -1.0, (_listed_figure(state, LIKES_FIGURE) > 0).float())
+    return tag_balances(verdicts, facts.tags_of(state["listed"], state["listed_rows"]), facts.tags.rarities)
+
+
+def _tag_terms(state: State, facts: Facts, items: Tensor, rows: Tensor, blank: Tensor) -> Tensor:
+    terms = tag_terms(_tag_balances(state, facts), facts.tags_of(items, rows), (items > rows).float())
+    return terms * (1 - torch.cat([_listed_figure(state, MET_FIGURE), blank], -1))

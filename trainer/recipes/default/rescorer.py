@@ -11,6 +11,7 @@ from runtime.bundle.timing import WEEK_SLOTS
 from trainer.config import Config
 from trainer.contract import History, ItemTables, Request, Shape, State
 from trainer.models import build_network
+from trainer.nearness import origin_of
 from trainer.recipes.default.evidence import (
     COUNT_UNITS,
     ITEM_FIGURES,
@@ -22,7 +23,6 @@ from trainer.recipes.default.evidence import (
 from trainer.recipes.default.following import VOTES, following, listed_followers
 from trainer.recipes.default.heads import Events, Heads
 from trainer.recipes.default.item_vectors import LEARNED_WIDTH
-from trainer.recipes.default.nearness import origin_of
 from trainer.recipes.default.timeline import WEEK_TERMS, Timeline
 from trainer.recipes.signals import signals
 from trainer.rows import affine, as_row

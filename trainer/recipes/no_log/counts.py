@@ -18,7 +18,8 @@ from trainer.rows import add_rows, between, sum_of_later
 COMPARED_EVENTS = 384
 LONGEST_PAUSE_S = 30 * DAY_S
 FLOOR = 0.02  # of every count
-PASSED_OVER = -40.0
+PASSED_OVER, NOT_MET = -40.0, -1e4
+TREND_PULL, TREND_FROM = 1.25, -0.3  # the latter is a log count that takes two uses
 
 
 class Head(NamedTuple):
@@ -35,7 +36,10 @@ class Head(NamedTuple):
     before_previous: float = 0
 
 
+LATELY, USUALLY = Head(0, hour=60, days=0.35), Head(0, hour=60, days=0.01)
 HEADS = (
+    LATELY,
+    USUALLY,
     Head(0.05, days=0.005),
     Head(0.1, days=0.25),
     Head(0.05, days=30),
@@ -43,7 +47,7 @@ HEADS = (
     Head(0, events=0.5),
     Head(0.1, events=0.04),
     Head(0.15, hour=8, days=0.01),
-    Head(0.7, hour=60, days=0.8),  # it starts strong, so that a changed habit wins within days
+    Head(0.7, hour=60, days=0.8),
     Head(0.3, hour=60, weekend=1, days=0.1),
     Head(0.05, hour=3, week=4),
     Head(0.05, previous=6, days=0.02),
@@ -142,6 +146,17 @@ class Events(NamedTuple):
     def at(self, place: Tensor) -> Present:
         pause_s = self.steps.gather(1, place.unsqueeze(0))
         return Present(self.moments[place], self.conditions[place], pause_s)
+
+
+def trend(log_counts: Tensor, unmet: Tensor) -> Tensor:
+    """[1, M] how far an item's share of this hour has risen lately. `unmet` is NOT_MET for an item without likes.
+
+    Weights learned in steady weeks trust long counts, which a new habit lacks. This fixed term makes up for them.
+    """
+    pair = log_counts.narrow(1, 0, 2).transpose(0, 1) + unmet
+    rise = (torch.tensor([[TREND_PULL, -TREND_PULL]]) @ pair.log_softmax(1)).clamp(min=0)
+    is_repeated = ((pair.narrow(0, 0, 1) - TREND_FROM) * 5).clamp(min=0, max=1)
+    return rise * is_repeated
 
 
 def starting_weights(conditions: Tensor) -> Tensor:

@@ -10,14 +10,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from trainer.recipes.no_log.counts import COMPARED_EVENTS, Events
+from trainer.recipes.no_log.counts import COMPARED_EVENTS, NOT_MET, Events, trend
 from trainer.rows import between, stepping
 
 TURN_EVENTS = 256
 KEPT_STEPS = 32  # so that an explanation can take a recent event back without a whole replay
 STATE_EVENTS = 2 * TURN_EVENTS + COMPARED_EVENTS + 128
-RATE, CAUTION = 0.15, 10.0  # the latter starts off each sum of squared gradients
-NOT_MET = -1e4
+RATE, CAUTION = 0.12, 10.0  # the latter starts off each sum of squared gradients
 PARTS = 4  # of a step's row, F wide each: both learners' changes to the starting weights, then their sums of squares
 
 _CYCLE = torch.tensor(2 * TURN_EVENTS)
@@ -48,7 +47,8 @@ def learn(events: Events, start: Tensor, floors: Tensor, steps: Tensor, progress
         recent, likes = events.before(place, blank)
         figures, chosen = recent.log_counts(events.at(place), floors), events.slots[place].squeeze(0)
         met = likes.clamp(max=1)
-        chances = functional.linear(start + changes, figures, (1 - met).transpose(0, 1) * NOT_MET).softmax(1)
+        unmet = (1 - met).transpose(0, 1) * NOT_MET
+        chances = functional.linear(start + changes, figures, unmet + trend(figures, unmet)).softmax(1)
         gradients = (figures[chosen] - chances @ figures) * (met[chosen] * events.liked[place])
         squares = squares + gradients.square()
         row = torch.cat([changes + RATE * gradients / (squares + CAUTION).sqrt(), squares], 0).flatten(0).unsqueeze(0)

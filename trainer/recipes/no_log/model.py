@@ -7,10 +7,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from trainer.contract import Facts, History, Request, State
+from trainer.nearness import NOWHERE, nearness_of_rows, sensed_pull
 from trainer.recipes.default.model import HABIT_PULL
-from trainer.recipes.default.nearness import NOWHERE, nearness_of_rows, sensed_pull
-from trainer.recipes.no_log.counts import FLOOR, Events, Present, Recent, starting_weights
-from trainer.recipes.no_log.learning import NOT_MET, Progress, learn, weights_after
+from trainer.recipes.no_log.counts import FLOOR, NOT_MET, Events, Present, Recent, starting_weights, trend
+from trainer.recipes.no_log.learning import Progress, learn, weights_after
 from trainer.recipes.signals import signals
 from trainer.recipes.tag_terms import tag_balances, tag_terms
 from trainer.rows import only_if
@@ -86,7 +86,8 @@ def score(state: State, request: Request, catalogue: Catalogue, rows: Tensor, *,
     present = Present.of(request.week_slot, request.pause_s, state["last_two"], request.conditions)
     figures = Recent(*(state[name] for name in Recent._fields)).log_counts(present, state["floors"])
     after_absence = (request.week_slot == torch.tensor(0)).float()
-    own = functional.linear(state["weights"], figures, after_absence * state["habits"])
+    fixed = after_absence * state["habits"] + trend(figures, (1 - state["met"]) * NOT_MET)
+    own = functional.linear(state["weights"], figures, fixed)
     logits = torch.cat([own, blank], 1) + (1 - met) * NOT_MET
     if has_position:
         positions = catalogue.facts.positions_of(items, every_row)

@@ -9,9 +9,9 @@ from torch import Tensor
 from trainer.contract import History, ItemTables, Request
 from trainer.data.histories import Histories
 from trainer.data.sampling import Rows, Sampler
+from trainer.nearness import nearness
 from trainer.recipes.default.fit.discovery import MASKED
 from trainer.recipes.default.model import DefaultModel
-from trainer.recipes.default.nearness import nearness
 from trainer.recipes.default.rescorer import Evidence
 
 POOL, RIVALS = 1_024, 24  # new items: those given a first score, and those drawn from them

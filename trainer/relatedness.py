@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from trainer.recipes.default.nearness import nearness_between, origin_of
+from trainer.nearness import nearness_between, origin_of
 
 NEARNESS_SHARE = 0.02
 
