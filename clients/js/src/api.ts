@@ -1,6 +1,7 @@
 // What an application sees of a recommender.
 
 import type { Id, Ids } from "./arguments.js";
+import type { Position } from "./context/places.js";
 import type { Labels, Sensed } from "./context/reader.js";
 import type { HistoryEvent } from "./events.js";
 import type { Filters } from "./filters.js";
@@ -11,6 +12,8 @@ export interface RecommendOptions extends Filters {
   exclude?: Ids | null;
   /** Leave out the user's whole history. */
   newOnly?: boolean;
+  /** Keep this many places for items outside the user's history. */
+  minNew?: number | null;
   /** Score every item with the full network. */
   exact?: boolean;
 }
@@ -20,6 +23,19 @@ export interface Recommendation {
   /** Higher is better; comparable within one user and context. */
   score: number;
   title: string | null;
+  /** The chance that this is the item used next. Null where the model cannot tell. */
+  probability: number | null;
+  tags: string[];
+  position: Position | null;
+  /** From the sensed position. In a list of similar items, from the item that they are like. */
+  distanceM: number | null;
+}
+
+/** What is left out stays as it was, and an empty value takes it away. */
+export interface ItemFacts {
+  title?: string | null;
+  tags?: Ids | null;
+  position?: Readonly<Position> | readonly [] | null;
 }
 
 export interface Result {
@@ -67,6 +83,8 @@ export interface Explanation {
 export interface Recommender {
   readonly manifest: Manifest;
   recommend(user: Id, sensed?: Sensed, options?: RecommendOptions | null): Promise<Result>;
+  /** The items most related to this one, for nobody in particular. It leaves out those with no relation. */
+  similar(item: Id, k?: number): Promise<Result>;
   /** Ratings on the data's own scale, one per item. An unknown item gets the user's expected rating. */
   predict(user: Id, items: Ids, sensed?: Sensed): Promise<number[]>;
   /**
@@ -89,6 +107,10 @@ export interface Recommender {
   /** Sets one of the user's own places, such as home. It stays in the storage on this device. */
   setPlace(user: Id, name: string, latitude: number, longitude: number, radiusM?: number): Promise<void>;
   removePlace(user: Id, name: string): Promise<void>;
+  /** Adds an item for every user of this storage, changes one, or brings a retired one back. */
+  setItem(item: Id, facts?: ItemFacts | null): Promise<void>;
+  /** Keeps an item out of every list on this device. Its events stay, and still count. */
+  retireItem(item: Id): Promise<void>;
   /** Frees onnxruntime's memory, once the calls already made have finished. */
   close(): Promise<void>;
 }

@@ -9,6 +9,7 @@ export type Ids = Id | Iterable<Id>;
 
 const MAX_PARTS = 1024; // characters of a text, parts of a reading, places of a user
 const MAX_ITEMS = 1e6;
+export const MAX_TAGS = 256;
 
 export const isText = (value: unknown): value is string => typeof value === "string";
 
@@ -48,6 +49,15 @@ export function asList<T>(values: unknown, what: string, convert: (value: unknow
 
 export const asIds = (values: Ids, what: string, limit?: number): string[] =>
   asList(values, what, (value) => asId(value, `An entry in ${what}`), limit);
+
+export const asCount = (value: number, what: string): number =>
+  Number.isInteger(value) && value >= 0 ? value : refuse(`${what} must be a whole number, 0 or more.`);
+
+/** A misspelt option would otherwise silently do nothing. */
+export const asOptions = <T>(options: T, names: string[]): T =>
+  isRecord(options) && Object.keys(options).every((name) => names.includes(name))
+    ? options
+    : refuse(`The options are: ${names.join(", ")}.`);
 
 export function inRange(value: unknown, what: string, low = -Infinity, high = Infinity): number {
   if (typeof value === "number" && isFinite(value) && value >= low && value <= high) return value;

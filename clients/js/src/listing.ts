@@ -1,53 +1,40 @@
-// One request's list: the graphs' ranking, with the user's dislikes and skips applied.
+// One request's list. A plain one has no option but k, and is for a user with no dislike and no skip.
 
 import type { Recommendation, RecommendOptions } from "./api.js";
-import { asIds, isRecord } from "./arguments.js";
-import type { Bundle } from "./bundle.js";
-import { labelsOf, type Situation } from "./context/reader.js";
-import { refuse } from "./errors.js";
-import { allowedItems } from "./filters.js";
-import { type Person, rankerOf, refusalsOf, seenBy } from "./person.js";
+import { asCount, asOptions } from "./arguments.js";
+import type { Situation } from "./context/reader.js";
+import { entryFor, probabilities } from "./details.js";
+import type { LoadExtras } from "./people.js";
+import { type Person, rankerOf } from "./person.js";
 import { TOP } from "./plan.js";
+import { ANY_ITEM, type Choice, type Scored } from "./ranking.js";
 
-/** Taken from a listed dislike's score, with whatever it leads the last other item by. */
-export const DISLIKE_PENALTY = 10;
-const OPTIONS = ["k", "exclude", "only", "newOnly", "exact", "tags", "withinM"];
+const OPTIONS = ["k", "exclude", "only", "newOnly", "minNew", "exact", "tags", "anyTags", "withinM"];
+
+/** The ranker's best k at the moment of one request. */
+export type Top = (k: number, choice: Choice) => Promise<Scored[]>;
 
 export async function listFor(
-  bundle: Bundle,
   person: Person,
   situation: Situation,
   options: RecommendOptions,
+  extras: LoadExtras,
 ): Promise<Recommendation[]> {
-  const { k = TOP, exclude, only, newOnly, exact } = options;
-  // A misspelt option would otherwise be a filter that silently does nothing.
-  if (!isRecord(options) || Object.keys(options).some((name) => !OPTIONS.includes(name))) {
-    refuse(`The options are: ${OPTIONS.join(", ")}.`);
-  }
-  if (!Number.isInteger(k) || k < 0) refuse("k must be a whole number, 0 or more.");
-  const ranker = await rankerOf(bundle, person);
-  const excluded = ranker.rows(asIds(exclude ?? [], "exclude")).concat(bundle.manifest.retired);
-  const allowed = allowedItems(bundle, ranker, situation, options);
-  const [refusals, labels] = [refusalsOf(person), labelsOf(situation)];
-  const disliked = ranker.rows(refusals.dislikedItems(labels));
-  const penalties = refusals.penalties(labels, situation.moment?.[0] ?? 0);
+  const { k = TOP, ...narrowing } = asOptions(options, OPTIONS);
+  asCount(k, "k");
+  const ranker = await rankerOf(person);
+  const request = ranker.request(situation);
 
-  const best = async (count: number, excluded: number[], allowed?: Uint8Array) => {
-    const choice = { excluded, allowed, newBesides: newOnly ? seenBy(bundle, person) : undefined, exact };
-    return (await ranker.top(ranker.request(situation), count, choice)).map(ranker.named);
+  let plain: Scored[] | undefined; // the probabilities rest on its top ten
+  const top: Top = async (count, choice) => {
+    if (choice !== ANY_ITEM) return ranker.top(request, count, choice);
+    plain ??= await ranker.top(request, Math.max(count, TOP), choice);
+    return plain.slice(0, count);
   };
 
-  // Skips only reorder the top 10, so they cannot push a wanted item out of it.
-  const list = await best(penalties.size ? Math.max(k, TOP) : k, excluded.concat(disliked), allowed);
-  for (const entry of list) entry.score -= penalties.get(entry.item) ?? 0;
-  list.sort((one, other) => other.score - one.score).splice(k);
-
-  if (disliked.length && list.length < k && (only != null || list.length >= TOP)) {
-    const mask = new Uint8Array(ranker.rowCount);
-    for (const row of disliked) mask[row] = allowed?.[row] ?? 1;
-    const last = await best(k - list.length, excluded, mask);
-    const lead = list.length && last.length && Math.max(last[0]!.score - list.at(-1)!.score, 0);
-    for (const entry of last) list.push({ ...entry, score: entry.score - DISLIKE_PENALTY - lead });
-  }
-  return list;
+  const isPlain = !person.refusals && !Object.keys(narrowing).length;
+  const list = await (isPlain ? top(k, ANY_ITEM) : (await extras()).narrowedList(top, k, person, situation, narrowing));
+  const { calibration } = person.bundle.manifest;
+  const chances = calibration && list.length ? probabilities(list, await top(TOP, ANY_ITEM), calibration) : [];
+  return list.map(([row, score], place) => entryFor(ranker.facts(row), score, situation.position, chances[place]));
 }

@@ -24,6 +24,9 @@ export interface FileEntry {
 
 export type Layout = Record<string, { type: "uint8" | "uint32" | "float64"; offset: number; count: number }>;
 
+/** How scores become probabilities: by a fitted line, or as they are. */
+export type Calibration = { intercept: number; slope: number } | "log probabilities";
+
 export interface Manifest {
   format: string;
   version: number;
@@ -41,6 +44,7 @@ export interface Manifest {
   memory: boolean;
   /** A longer pause after the last event counts as an absence. 0 for a model that takes no account of time. */
   longest_pause_s: number;
+  calibration: Calibration | null;
   state_events: number;
   mean_user_row: number[];
   plan: Plan;
@@ -50,7 +54,7 @@ export interface Manifest {
 }
 
 const VERSIONS = [1, 2];
-const DEFAULTS = { retired: [], longest_pause_s: 0 }; // version 1 had neither
+const DEFAULTS = { retired: [], longest_pause_s: 0, calibration: null }; // version 1 had none of them
 const OWN_FILE = /^[a-z]+-[0-9a-f]{12}\.(onnx|bin|json)$/;
 
 async function read(source: BundleFiles, name: string): Promise<Uint8Array> {

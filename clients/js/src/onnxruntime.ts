@@ -8,6 +8,8 @@ export interface Tensor {
 
 export type Feed = Record<string, Tensor>;
 
+export const numbers = (tensor?: Tensor): number[] => [...(tensor!.data as Iterable<number | bigint>)].map(Number);
+
 export interface Session {
   run(feed: Feed): Promise<Readonly<Feed>>;
   release(): Promise<void>;

@@ -5,43 +5,41 @@ import type { Place } from "./context/places.js";
 import { storageFailed } from "./errors.js";
 import { type HistoryEvent, sorted } from "./events.js";
 import { windowOf } from "./history.js";
-import { foldHistory, type Ranker } from "./ranking.js";
-import { type Refusals, refusalsIn } from "./refusals.js";
+import { type Ranker, rankerFor } from "./ranking.js";
+import type { Refusals } from "./refusals.js";
 import type { Profile } from "./storage.js";
+import type { Learnt } from "./user-state.js";
 
 export const UPGRADE_STEP = "A storage needs `put`, and events with IDs. To upgrade one from 0.1, see docs/phone.md.";
 
 export interface Person {
+  bundle: Bundle;
+  user: string;
   /** Oldest first. */
   events: HistoryEvent[];
   /** The IDs of the events, and of those that were undone. */
   ids: Set<string>;
   places: Place[];
+  /** Only where the events hold a dislike or a skip. */
+  refusals?: Refusals;
   /** Made from the events when first needed. */
   ranker?: Ranker;
-  refusals?: Refusals;
   seen?: number[];
 }
 
-export function personFrom({ events, places }: Profile): Person {
+export function personFrom(bundle: Bundle, user: string, { events, places }: Profile): Person {
   if (!events.every((event) => "id" in event)) storageFailed(UPGRADE_STEP);
   const ids = new Set(events.map((event) => event.id));
-  return { events: sorted(events.filter((event) => "item" in event)), ids, places };
+  return { bundle, user, events: sorted(events.filter((event) => "item" in event)), ids, places };
 }
 
-const withoutSkips = ({ events }: Person) => events.filter((event) => event.kind !== "skip");
+export const withoutSkips = ({ events }: Person): HistoryEvent[] => events.filter((event) => event.kind !== "skip");
 
-export const rankerOf = async (bundle: Bundle, person: Person): Promise<Ranker> =>
-  (person.ranker ??= await foldHistory(bundle, windowOf(bundle, withoutSkips(person))));
-
-/** Every row that the user has met, however long ago. None while the ranker holds the whole history. */
-export function seenBy({ manifest, catalogue }: Bundle, person: Person): number[] {
-  if (!person.seen) {
-    const items = withoutSkips(person).map((event) => event.item);
-    const distinct = items.length < manifest.state_events ? [] : [...new Set(items)];
-    person.seen = distinct.map(catalogue.row).filter((row) => row >= 0);
+/** `learnt` is from a fold of the start of this same history. */
+export async function rankerOf(person: Person, learnt?: Learnt): Promise<Ranker> {
+  if (!person.ranker) {
+    const events = withoutSkips(person);
+    person.ranker = await rankerFor(person.bundle, windowOf(person.bundle, events), events.length, learnt);
   }
-  return person.seen;
+  return person.ranker;
 }
-
-export const refusalsOf = (person: Person): Refusals => (person.refusals ??= refusalsIn(person.events));

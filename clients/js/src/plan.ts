@@ -1,6 +1,7 @@
 // A bundle's thresholds for choosing among its graphs.
 
 export const TOP = 10; // the k that a shortlist was measured for
+export const READY_DEPTH = 14; // the rows that `ready` gives, so that a few may be ruled out
 const SCORED_PER_SCANNED = 16;
 const CLUSTER_DEPTH = 5 * TOP;
 
@@ -12,6 +13,10 @@ export interface Plan {
   scan_room: number;
   scan_depth: number;
   filter_from: number;
+  /** `ready` serves a user with this many listed rows, or more. */
+  ready_from: number;
+  /** And with fewer than this many. */
+  ready_until: number;
   block?: number;
   probes?: number;
 }
@@ -25,6 +30,8 @@ export function completePlan(stated: Pick<Plan, "kind"> & Partial<Plan>, items: 
     scan_room: probes ? (probes - 1) * block! : shortlist && items,
     scan_depth: probes ? CLUSTER_DEPTH : items,
     filter_from: shortlist ? items / SCORED_PER_SCANNED : items,
+    ready_from: 0,
+    ready_until: 0,
     ...stated,
   };
 }

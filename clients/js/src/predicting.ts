@@ -1,14 +1,14 @@
 // Ratings on the data's own scale.
 
 import { asIds, type Ids } from "./arguments.js";
-import type { Bundle } from "./bundle.js";
 import type { Sensed } from "./context/reader.js";
 import { refuse } from "./errors.js";
 import { type Person, rankerOf } from "./person.js";
 import { ratingsOf } from "./scores.js";
 
-export async function predict(bundle: Bundle, person: Person, items: Ids, sensed?: Sensed): Promise<number[]> {
+export async function predict(person: Person, items: Ids, sensed?: Sensed): Promise<number[]> {
+  const { bundle } = person;
   if (!bundle.manifest.scale) refuse("A model of a usage log has no ratings to predict.");
   const { conditions } = bundle.reader.read(sensed, person.places);
-  return ratingsOf(bundle, await rankerOf(bundle, person), conditions, asIds(items, "items"));
+  return ratingsOf(bundle, await rankerOf(person), conditions, asIds(items, "items"));
 }

@@ -1,13 +1,15 @@
-// Answers for one user: their history is folded into a state once, and each request is then one run of a graph.
+// Answers for one user: each request is one run of a graph on their state.
 
-import type { Recommendation } from "./api.js";
 import type { Bundle } from "./bundle.js";
-import { encodeHistory, type PastEvent } from "./history.js";
-import type { Feed, Tensor } from "./onnxruntime.js";
-import { TOP } from "./plan.js";
-import { type Circumstances, type Request, requestAt } from "./timing.js";
+import type { PastEvent } from "./history.js";
+import { type Feed, numbers } from "./onnxruntime.js";
+import { READY_DEPTH, TOP } from "./plan.js";
+import type { Request } from "./timing.js";
+import { fold, type Learnt, type UserState } from "./user-state.js";
 
 const CHUNK = 8192; // candidates in one run, which bounds its memory
+/** Of an added item, where the graphs rank no stranger. */
+export const UNRANKED_SCORE = -1000;
 
 export type Scored = [row: number, score: number];
 
@@ -21,20 +23,7 @@ export interface Choice {
   exact?: boolean;
 }
 
-export interface Ranker {
-  window: PastEvent[];
-  /** The history's inputs, and what `fold` made of them. */
-  state: Feed;
-  /** The graphs score these rows apart, so they are never candidates. The unknown row fills empty places. */
-  listed: number[];
-  /** The bundle's rows, its unknown row and the strangers. */
-  rowCount: number;
-  /** -1 for an item that cannot be ranked for this user. */
-  row: (item: string) => number;
-  /** The rows of those items that can be ranked. */
-  rows: (items: string[]) => number[];
-  named: (scored: Scored) => Recommendation;
-  request: (situation: Circumstances) => Request;
+export interface Ranker extends UserState {
   top: (request: Request, k: number, choice: Choice) => Promise<Scored[]>;
   /** The exact best k, or all there are, of the candidates and the listed rows that are open. */
   exactly: (request: Request, k: number, candidates: number[], isOpen: IsOpen) => Promise<Scored[]>;
@@ -42,32 +31,40 @@ export interface Ranker {
 
 type IsOpen = (row: number) => unknown;
 
-export const numbers = (tensor?: Tensor) => [...(tensor!.data as Iterable<number | bigint>)].map(Number);
+export const ANY_ITEM: Choice = { excluded: [] };
 
-export async function foldHistory(bundle: Bundle, window: PastEvent[]): Promise<Ranker> {
-  const { manifest, tensor, catalogue } = bundle;
+/** Whether excluding items is all that it asks. */
+const onlyExcludes = ({ newBesides, allowed, exact }: Choice): boolean => !newBesides && !allowed && !exact;
+
+export const bestOf = (scored: Scored[], k: number): Scored[] =>
+  scored.sort((one, other) => other[1] - one[1]).slice(0, k);
+
+export async function rankerFor(bundle: Bundle, window: PastEvent[], total: number, learnt?: Learnt): Promise<Ranker> {
+  const { manifest, tensor, integers, device } = bundle;
   const { plan, items: unknown } = manifest;
-  const { strangers, met, inputs } = encodeHistory(bundle, window);
-  const state: Feed = { ...inputs, ...(await bundle.run("fold", inputs)) };
-  const listed = bundle.ranksStrangers ? numbers(state["state.listed"]) : manifest.memory ? met : [];
-  const strangerRows = new Map(listed.filter((row) => row > unknown).map((row) => [strangers[row - unknown - 1], row]));
-  const row = (item: string) => strangerRows.get(item) ?? catalogue.row(item);
-  const integers = (values: number[]) => tensor("int64", values, [values.length]);
+  const user = await fold(bundle, window, total, learnt);
+  const { state, listed, met } = user;
+  const listedRows = listed.filter((row) => row < unknown);
+  const isReady = listedRows.length >= plan.ready_from && listedRows.length < plan.ready_until;
+  const retiredRows = device?.retiredRows ?? manifest.retired;
+  const retired = new Set(retiredRows.concat(user.rows(device?.retiredStrangers ?? [])));
 
-  const run = async (role: string, request: Request, k: number, isOpen: IsOpen, feed: Feed): Promise<Scored[]> => {
-    const { rows, scores } = await bundle.run(role, {
-      ...state,
+  const run = async (role: string, request: Request, feed?: Feed): Promise<Scored[]> => {
+    const { rows, scores } = await bundle.run(role, state, {
       ...feed,
       conditions: tensor("int32", request.conditions),
       week_slot: tensor("int64", [request.weekSlot]),
       pause_s: tensor("float32", [request.pauseS]),
       position: tensor("float32", request.place ?? [NaN, NaN, NaN]),
-      own_offsets: tensor("float32", listed.length ? listed.map((row) => (isOpen(row) ? 0 : -Infinity)) : [-Infinity]),
-      k: integers([k]),
     });
     const best = numbers(scores);
     return numbers(rows).map((row, place) => [row, best[place]!]);
   };
+
+  const asking = (k: number, isOpen: IsOpen) => ({
+    own_offsets: tensor("float32", listed.length ? listed.map((row) => (isOpen(row) ? 0 : -Infinity)) : [-Infinity]),
+    k: integers([k]),
+  });
 
   const exactly: Ranker["exactly"] = async (request, k, candidates, isOpen) => {
     let best: Scored[] = [];
@@ -75,54 +72,54 @@ export async function foldHistory(bundle: Bundle, window: PastEvent[]): Promise<
       const chunk = candidates.slice(start, start + CHUNK);
       const isOpenHere = (row: number) => !start && row !== unknown && isOpen(row); // they go with the first chunk
       const count = Math.min(k, chunk.length + listed.filter(isOpenHere).length);
-      if (count) best = best.concat(await run("exact", request, count, isOpenHere, { candidates: integers(chunk) }));
+      const feed = { ...asking(count, isOpenHere), candidates: integers(chunk) };
+      if (count) best = best.concat(await run("exact", request, feed));
     }
-    return best.sort((one, other) => other[1] - one[1]).slice(0, k);
+    return bestOf(best, k);
   };
 
-  const top: Ranker["top"] = async (request, k, { excluded, newBesides, allowed, exact }) => {
-    if (!k) return [];
-    const ruledOut = excluded.concat(newBesides ?? []);
-    const unwanted = new Set(newBesides ? ruledOut.concat(met) : ruledOut);
-    const isOpen = (row: number) => !unwanted.has(row) && (allowed?.[row] ?? true);
-    // Where there are listed rows, those that are met are among them.
-    const banned = ruledOut.concat(newBesides && !listed.length ? met : listed).filter((row) => row < unknown);
+  /** Undefined unless the shortlist that the fold has made serves this request. */
+  const topIfReady = async (request: Request, k: number, choice: Choice, isOpen: IsOpen) => {
+    if (!isReady || request.place || k > TOP) return;
+    if (!onlyExcludes(choice) || choice.excluded.length > READY_DEPTH - TOP) return;
+    const best = await run("ready", request);
+    const hasAll = best.at(-1)![0] === unknown; // that row fills the places for which there are too few items
+    const kept = best.filter(([row]) => row !== unknown && isOpen(row));
+    return hasAll || kept.length >= k ? kept.slice(0, k) : undefined;
+  };
 
+  const topByGraph = (request: Request, k: number, choice: Choice, isOpen: IsOpen) => {
+    const { excluded, newBesides, allowed, exact } = choice;
+    // Where there are listed rows, those that are met are among them.
+    const apart = newBesides && !listed.length ? met : listedRows;
+    const banned = excluded.concat(retiredRows, newBesides ?? [], apart).filter((row) => row < unknown);
     // A request that rules items out is deep: the listed items cannot be counted on to fill its list.
-    const isDeep = [excluded.length, newBesides, allowed, exact].some(Boolean);
+    const isDeep = !onlyExcludes(choice) || excluded.length + retiredRows.length > 0;
     const size = Math.floor(((isDeep ? plan.deep_shortlist : plan.shortlist) * Math.max(k, TOP)) / TOP) || 1;
-    const ready = state["state.shortlist"]; // the fold's, for a plain request without a position
-    if (ready && !isDeep && k <= TOP && !request.place) {
-      const fits = numbers(ready).length + banned.length < plan.scan_room;
-      if (fits) return run("exact", request, k, isOpen, { candidates: ready });
-    }
+    const shortlisting = (role: string, feed: Feed) =>
+      run(role, request, { ...asking(k, isOpen), ...feed, shortlist: integers([size]) });
     if (!allowed && !exact && size + banned.length <= plan.scan_room && k + excluded.length <= plan.scan_depth) {
-      return run("scan", request, k, isOpen, { banned: integers(banned), shortlist: integers([size]) });
+      return shortlisting("scan", { banned: integers(banned) });
     }
 
     const mask = allowed?.slice(0, unknown) ?? new Uint8Array(unknown).fill(1);
     for (const row of banned) mask[row] = 0;
     const candidates: number[] = [];
-    mask.forEach((isAllowed, row) => isAllowed && candidates.push(row));
+    for (let row = -1; (row = mask.indexOf(1, row + 1)) >= 0;) candidates.push(row);
     return !exact && candidates.length > Math.max(4 * size, plan.filter_from)
-      ? run("filter", request, k, isOpen, { candidates: integers(candidates), shortlist: integers([size]) })
+      ? shortlisting("filter", { candidates: integers(candidates) })
       : exactly(request, k, candidates, isOpen);
   };
 
-  return {
-    window,
-    state,
-    listed,
-    rowCount: unknown + 1 + strangers.length,
-    row,
-    rows: (items) => items.map(row).filter((found) => found >= 0),
-    named: ([row, score]) => ({
-      item: strangers[row - unknown - 1] ?? catalogue.textAt("id", row),
-      score,
-      title: (row < unknown && catalogue.textAt("title", row)) || null,
-    }),
-    request: (situation) => requestAt(situation, window.at(-1)?.timeS ?? NaN, manifest.longest_pause_s),
-    top,
-    exactly,
+  const top: Ranker["top"] = async (request, k, choice) => {
+    if (!k) return [];
+    const { excluded, newBesides, allowed } = choice;
+    const unwanted = new Set(newBesides ? excluded.concat(newBesides, met) : excluded);
+    const isOpen = (row: number) => !unwanted.has(row) && !retired.has(row) && (allowed?.[row] ?? true);
+    const best = (await topIfReady(request, k, choice, isOpen)) ?? (await topByGraph(request, k, choice, isOpen));
+    const unranked = bundle.ranksStrangers ? [] : user.addedRows.filter(isOpen);
+    return best.concat(unranked.map((row) => [row, UNRANKED_SCORE])).slice(0, k);
   };
+
+  return { ...user, top, exactly };
 }

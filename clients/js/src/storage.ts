@@ -1,6 +1,6 @@
-// Where a user's events and places are kept.
+// Where a user's events and places are kept, and this device's changes to the items.
 
-import type { Place } from "./context/places.js";
+import type { Place, Position } from "./context/places.js";
 import type { HistoryEvent, Scale } from "./events.js";
 
 /** All that is left of an undone event. It keeps another copy from bringing the event back. */
@@ -17,6 +17,15 @@ export interface Profile {
   places: Place[];
 }
 
+/** All that this device has changed of one item. A fact that is left out is the bundle's; an empty one is taken away. */
+export interface ItemChange {
+  item: string;
+  title?: string;
+  tags?: string[];
+  position?: Position | [];
+  retired?: boolean;
+}
+
 /** A write is durable by the time its promise resolves. */
 export interface ProfileStorage {
   /** Grows by one with each write, whoever made it. Until it changes, a recommender does not read again. */
@@ -28,4 +37,8 @@ export interface ProfileStorage {
   put(user: string, events: StoredEvent[]): Promise<void>;
   setPlaces(user: string, places: Place[]): Promise<void>;
   forget(user: string): Promise<void>;
+  /** Of two changes to one item, the later counts. Without this pair of methods, items cannot be changed. */
+  readItems?(): Promise<ItemChange[]>;
+  /** Replaces what is stored for the item. */
+  putItem?(change: ItemChange): Promise<void>;
 }

@@ -10,7 +10,7 @@ import { windowOf } from "./history.js";
 import { readChecked } from "./manifest.js";
 import type { Onnxruntime } from "./onnxruntime.js";
 import { TOP } from "./plan.js";
-import { foldHistory } from "./ranking.js";
+import { rankerFor } from "./ranking.js";
 import { ratingsOf, scoresOf } from "./scores.js";
 import { filesOf, type Source } from "./source.js";
 import { turnOffTelemetry } from "./telemetry.js";
@@ -54,7 +54,8 @@ interface Vectors {
 export async function verify(source: Source, ort: Onnxruntime): Promise<Record<keyof Vectors, number>> {
   turnOffTelemetry(ort);
   const files = filesOf(source, ort);
-  const bundle = await openBundle(files, ort);
+  const opened = await openBundle(files, ort);
+  const bundle = { ...opened, manifest: { ...opened.manifest, retired: [] } }; // the vectors leave those rows in
   try {
     const { context, rankings } = JSON.parse(
       decode(await readChecked(files, bundle.manifest.files.reference!)),
@@ -94,7 +95,7 @@ async function sameRanking(bundle: Bundle, wanted: RankingCase): Promise<boolean
     const moment = momentOf(event);
     return { ...event, id: "", time: moment ? writeTime(moment) : null, labels: event.conditions, scale };
   });
-  const ranker = await foldHistory(bundle, windowOf(bundle, history));
+  const ranker = await rankerFor(bundle, windowOf(bundle, history), history.length);
   const conditions = reader.encode(wanted.context);
   const request = ranker.request({ conditions, moment: momentOf(wanted), position: wanted.position ?? undefined });
   const best = await ranker.top(request, TOP, {

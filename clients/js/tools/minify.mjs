@@ -8,7 +8,7 @@ import { minify } from "terser";
 
 // Properties that no caller, bundle, storage or built-in object has, so they may be renamed.
 const INTERNAL =
-  /^(allowed|byKey|clock|clocksS|dimension|dislikedItems|encode|encoded|exactly|excluded|ids|index|isDeviceTime|listed|met|moment|named|near|newBesides|pauseS|penalties|place|ranker|ranksStrangers|reader|readers|refusals|request|roughPosition|row|rowCount|seen|state|strangers|tagged|tensor|textAt|top|unseen|used|weekSlot|window|zone)$/;
+  /^(added|addedRows|allowed|arrays|bundle|byKey|changed|changes|clock|clocksS|current|device|dimension|dislikedItems|drop|encode|encoded|exactly|excluded|facts|ids|index|integers|isDeviceTime|itemChanges|learnt|listed|met|moment|newBesides|opened|pauseS|penalties|person|place|placeOf|ranker|ranksStrangers|reader|readers|refusals|request|retiredRows|retiredStrangers|roughPosition|row|rowCount|seen|state|storage|store|storeItem|strangers|tagNumbers|tensor|top|unseen|used|user|vectors|weekSlot|window|zone)$/;
 
 const [site] = process.argv.slice(2);
 const folder = site ?? "dist";

@@ -14,7 +14,7 @@ export interface Place {
   radiusM: number;
 }
 
-export const EARTH_RADIUS_M = 6_371_000;
+const EARTH_RADIUS_M = 6_371_000;
 
 export const sinDegrees = (angle: number): number => Math.sin((angle * Math.PI) / 180);
 export const cosDegrees = (angle: number): number => sinDegrees(angle + 90);
@@ -31,6 +31,18 @@ export const unitVector = ([north, east]: Position): Vector => [
   cosDegrees(north) * sinDegrees(east),
   sinDegrees(north),
 ];
+
+/** The inverse, rounded to a tenth of a millimetre, which takes off what the round trip adds. Null for NaN. */
+export function positionOf(...[x, y, z]: Vector): Position | null {
+  const degrees = (radians: number) => Math.round((radians * 180e9) / Math.PI) / 1e9;
+  return isNaN(x) ? null : [degrees(Math.atan2(z, Math.hypot(x, y))), degrees(Math.atan2(y, x))];
+}
+
+export function distanceM(one: Position, other: Position): number {
+  const end = unitVector(other);
+  const chord = Math.hypot(...unitVector(one).map((part, axis) => part - end[axis]!));
+  return 2 * EARTH_RADIUS_M * Math.asin(Math.min(chord / 2, 1));
+}
 
 /** A test of great-circle distance from `centre`. It compares chords, which keep their precision when short. */
 export function isWithin([x0, y0, z0]: Vector, distanceM: number): (...point: Vector) => boolean {

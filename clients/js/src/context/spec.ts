@@ -37,7 +37,7 @@ export interface PlacesRule {
 export type Rule = Limits & { source: string } & (MapRule | BinsRule | ClockRule | PlacesRule);
 
 export interface Spec {
-  dimensions: { name: string; labels: string[]; rule?: Rule | null }[];
+  dimensions: { name: string; labels: string[]; rule?: Rule | null; open?: boolean }[];
   left_out?: string[];
   timezone?: string | null;
   offsets?: "all" | "nonzero" | "none";

@@ -3,10 +3,11 @@
 import type { Bundle } from "../bundle.js";
 import type { Situation } from "../context/reader.js";
 import type { PastEvent } from "../history.js";
-import { foldHistory, type Ranker } from "../ranking.js";
+import { ANY_ITEM, type Ranker } from "../ranking.js";
 import { scoresOf } from "../scores.js";
 import type { Request } from "../timing.js";
 import { likelyEvents } from "./likely-events.js";
+import { withWindow } from "./refolding.js";
 
 const RIVALS = 5;
 
@@ -33,6 +34,9 @@ export interface Effects {
   withoutEvents: (events: PastEvent[]) => Promise<Change>;
 }
 
+export const isRanked = ({ manifest, ranksStrangers }: Bundle, row: number): boolean =>
+  ranksStrangers || row < manifest.items;
+
 function logSumExp(values: number[]): number {
   const most = Math.max(...values);
   return most + Math.log(values.reduce((sum, value) => sum + Math.exp(value - most), 0));
@@ -40,7 +44,8 @@ function logSumExp(values: number[]): number {
 
 export async function effectsOn(bundle: Bundle, ranker: Ranker, situation: Situation, item: string): Promise<Effects> {
   const request = ranker.request(situation);
-  const best = (await ranker.top(request, RIVALS + 1, { excluded: [] })).map((each) => ranker.named(each).item);
+  const ranked = (await ranker.top(request, RIVALS + 1, ANY_ITEM)).filter(([row]) => isRanked(bundle, row));
+  const best = ranked.map(([row]) => ranker.facts(row).item);
   const compared = [item, ...best.filter((other) => other !== item).slice(0, RIVALS)];
   const standing = async (ranker: Ranker, request: Request) => {
     const [score = NaN, ...rivals] = await scoresOf(bundle, ranker, request, compared);
@@ -54,7 +59,8 @@ export async function effectsOn(bundle: Bundle, ranker: Ranker, situation: Situa
     if (events.length === 1 && ofOneEvent.has(events[0])) return ofOneEvent.get(events[0])!;
     const gone = new Set(events);
     const kept = ranker.window.filter((event) => !gone.has(event));
-    const other = await foldHistory(bundle, kept);
+    const since = events.length === 1 ? ranker.window.length - ranker.window.indexOf(events[0]!) : 0;
+    const other = await withWindow(bundle, ranker, kept, since);
     const change = changeFrom(await standing(other, other.request(situation)));
     if (events.length === 1) ofOneEvent.set(events[0], change);
     return change;
@@ -64,19 +70,11 @@ export async function effectsOn(bundle: Bundle, ranker: Ranker, situation: Situa
   return { bundle, ranker, situation, request, item, score, own, against, withoutEvents };
 }
 
-/** The dimension and the label of each condition that is not missing. */
-export function namesOf({ manifest }: Bundle, conditions: number[]) {
-  const names = manifest.context.dimensions.flatMap(({ name, labels }) =>
-    labels.map((label) => [name, label] as const),
-  );
-  return conditions.filter(Boolean).map((condition) => names[condition - 1]!);
-}
-
-export async function ofConditions({ bundle, request, against }: Effects): Promise<OfCondition[]> {
+export async function ofConditions({ bundle, situation, request, against }: Effects): Promise<OfCondition[]> {
   const found: OfCondition[] = [];
-  for (const condition of request.conditions) {
-    const conditions = request.conditions.map((each) => (each === condition ? 0 : each));
-    for (const named of namesOf(bundle, [condition])) found.push([...named, await against({ conditions })]);
+  for (const [place, { name }] of bundle.manifest.context.dimensions.entries()) {
+    const conditions = request.conditions.map((each, at) => (at === place ? 0 : each));
+    if (request.conditions[place]) found.push([name, situation.used.get(name)!, await against({ conditions })]);
   }
   return found;
 }

@@ -3,7 +3,7 @@
 
 import type { Reason } from "../api.js";
 import { DAY_S } from "../context/clock.js";
-import { EARTH_RADIUS_M } from "../context/places.js";
+import { distanceM } from "../context/places.js";
 import { USAGE_SCALE } from "../events.js";
 import { WEEK_SLOT_S } from "../timing.js";
 import type { Change, Effects, OfCondition, OfEvent } from "./effects.js";
@@ -34,7 +34,7 @@ const likedFrom = ({ bundle }: Effects) => (bundle.manifest.scale ?? USAGE_SCALE
 
 function nameOf({ ranker }: Effects, item: string): string {
   const row = ranker.row(item);
-  return row < 0 ? item : (ranker.named([row, 0]).title ?? item);
+  return row < 0 ? item : (ranker.facts(row).title ?? item);
 }
 
 function ago(ageS: number): string {
@@ -65,7 +65,7 @@ async function ofOwnUse(effects: Effects): Promise<Reason[]> {
 }
 
 async function ofLastItem(effects: Effects): Promise<Reason[]> {
-  const { ranker, item, own, request, withoutEvents } = effects;
+  const { bundle, ranker, item, own, request, withoutEvents } = effects;
   const last = ranker.window.at(-1);
   if (!request.weekSlot || !last || last.item === item) return [];
   const name = nameOf(effects, last.item);
@@ -75,17 +75,18 @@ async function ofLastItem(effects: Effects): Promise<Reason[]> {
   if (following.length >= OFTEN) {
     return [reason("sequence", `You often use it after ${name}`, await withoutEvents([last]))];
   }
-  if (own.length || !ranker.listed.includes(ranker.row(item))) return [];
+  if (own.length || !ranker.listed.includes(bundle.catalogue.row(item))) return [];
   return [reason("crowd", `People use it along with your latest, such as ${name}`, await withoutEvents([last]))];
 }
 
-async function ofPosition({ bundle, item, request, against }: Effects): Promise<Reason[]> {
-  const { positions, row } = bundle.catalogue;
-  if (!request.place || !positions || row(item) < 0) return [];
-  const apart = request.place.map((part, axis) => part - positions[axis * bundle.manifest.items + row(item)]!);
-  const distanceM = 2 * EARTH_RADIUS_M * Math.asin(Math.min(Math.hypot(...apart) / 2, 1));
-  if (isNaN(distanceM) || distanceM >= NEAR_M) return [];
-  const away = distanceM < 995 ? `${10 * Math.round(distanceM / 10)} m` : `${(distanceM / 1000).toFixed(1)} km`;
+async function ofPosition({ bundle, ranker, situation, item, against }: Effects): Promise<Reason[]> {
+  const { position } = ranker.facts(ranker.row(item));
+  // The score of a row that this device has moved still goes by its old place.
+  const isMoved = bundle.catalogue.row(item) >= 0 && bundle.device?.changes.get(item)?.position;
+  if (!situation.position || !position || isMoved) return [];
+  const awayM = distanceM(situation.position, position);
+  if (awayM >= NEAR_M) return [];
+  const away = awayM < 995 ? `${10 * Math.round(awayM / 10)} m` : `${(awayM / 1000).toFixed(1)} km`;
   return [reason("near", `It is ${away} away`, await against({ place: undefined }))];
 }
 

@@ -7,12 +7,12 @@ import { dirname, join, resolve } from "node:path";
 
 import type { Place } from "../context/places.js";
 import { storageFailed } from "../errors.js";
-import type { ProfileStorage, StoredEvent } from "../storage.js";
+import type { ItemChange, ProfileStorage, StoredEvent } from "../storage.js";
 import { merged } from "./merging.js";
 
 // A JSON text sequence (RFC 7464): a record that lacks its end was cut short by a kill, and was never confirmed.
 const [RECORD_START, RECORD_END] = ["\x1e", "\n"];
-const [EVENTS, PLACES] = ["events.json-seq", "places.json"];
+const [EVENTS, PLACES, CHANGES] = ["events.json-seq", "places.json", "changes.json-seq"];
 
 async function readIfPresent(path: string): Promise<string | undefined> {
   try {
@@ -20,6 +20,11 @@ async function readIfPresent(path: string): Promise<string | undefined> {
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
   }
+}
+
+async function readRecords<T>(path: string): Promise<T[]> {
+  const records = ((await readIfPresent(path)) ?? "").split(RECORD_START);
+  return records.filter((record) => record.endsWith(RECORD_END)).map((record) => JSON.parse(record) as T);
 }
 
 async function appendDurably(path: string, text: string): Promise<void> {
@@ -41,25 +46,26 @@ async function syncFolder(path: string): Promise<void> {
   await folder.sync().finally(() => folder.close());
 }
 
+async function appendRecord(path: string, record: unknown): Promise<void> {
+  await appendDurably(path, RECORD_START + JSON.stringify(record) + RECORD_END);
+  await syncFolder(dirname(path));
+}
+
 /** `folder` is made at the first write, readable by its owner alone. */
 export function fileStorage(folder: string): ProfileStorage {
   folder = resolve(folder);
   const counter = join(folder, "writes"); // one byte for each
   const folderOf = (user: string) => join(folder, createHash("sha256").update(user).digest("hex"));
+  const itemsFolder = join(folder, "items");
   const failed = (error: unknown) => storageFailed(`The profiles in ${folder} failed (${String(error)}).`);
 
-  const read = async (own: string) => {
-    const records = ((await readIfPresent(join(own, EVENTS))) ?? "").split(RECORD_START);
-    const whole = records.filter((record) => record.endsWith(RECORD_END));
-    return {
-      events: merged(whole.flatMap((record) => JSON.parse(record) as StoredEvent[])),
-      places: JSON.parse((await readIfPresent(join(own, PLACES))) ?? "[]") as Place[],
-    };
-  };
+  const read = async (own: string) => ({
+    events: merged((await readRecords<StoredEvent[]>(join(own, EVENTS))).flat()),
+    places: JSON.parse((await readIfPresent(join(own, PLACES))) ?? "[]") as Place[],
+  });
 
-  const write = async (user: string, change: (own: string) => Promise<void>) => {
+  const write = async (own: string, change: (own: string) => Promise<void>) => {
     try {
-      const own = folderOf(user);
       const made = await mkdir(own, { recursive: true, mode: 0o700 });
       if (made && made !== own) await syncFolder(dirname(folder));
       await change(own);
@@ -79,18 +85,16 @@ export function fileStorage(folder: string): ProfileStorage {
       }
     },
     read: (user) => read(folderOf(user)).catch(failed),
-    put: (user, events) =>
-      write(user, async (own) => {
-        await appendDurably(join(own, EVENTS), RECORD_START + JSON.stringify(events) + RECORD_END);
-        await syncFolder(own);
-      }),
+    put: (user, events) => write(folderOf(user), (own) => appendRecord(join(own, EVENTS), events)),
     setPlaces: (user, places) =>
-      write(user, async (own) => {
+      write(folderOf(user), async (own) => {
         const draft = join(own, randomUUID());
         await appendDurably(draft, JSON.stringify(places));
         await rename(draft, join(own, PLACES));
         await syncFolder(own);
       }),
-    forget: (user) => write(user, (own) => rm(own, { recursive: true })),
+    forget: (user) => write(folderOf(user), (own) => rm(own, { recursive: true })),
+    readItems: () => readRecords<ItemChange>(join(itemsFolder, CHANGES)).catch(failed),
+    putItem: (change) => write(itemsFolder, (own) => appendRecord(join(own, CHANGES), change)),
   };
 }

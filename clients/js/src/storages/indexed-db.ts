@@ -2,20 +2,20 @@
 
 import type { Place } from "../context/places.js";
 import { storageFailed } from "../errors.js";
-import type { ProfileStorage, StoredEvent } from "../storage.js";
+import type { ItemChange, ProfileStorage, StoredEvent } from "../storage.js";
 import { upgradeEvents, type Version1Event } from "./version-1.js";
 
 const VERSION = 2;
-// The keys are [user, ID], user, and version 1's [user, number].
-const STORES = ["history", "places", "events"];
+// The keys are [user, ID], user, version 1's [user, number], and item.
+const STORES = ["history", "places", "events", "items"];
 
-type Task<T> = (history: IDBObjectStore, places: IDBObjectStore, version1: IDBObjectStore) => T;
+type Task<T> = (history: IDBObjectStore, places: IDBObjectStore, version1: IDBObjectStore, items: IDBObjectStore) => T;
 
 /** An array sorts after every text and number. */
 const eventsOf = (user: string) => IDBKeyRange.bound([user], [user, []]);
 
 export interface IndexedDbStorage extends ProfileStorage {
-  /** Deletes the database, with every user in it. After `forget` alone, a browser's files may still hold old values. */
+  /** Deletes the database, with every user and item change in it. After `forget` alone, a browser's files may still hold old values. */
   erase(): Promise<void>;
 }
 
@@ -89,6 +89,8 @@ export function indexedDbStorage(name = "cars-edge"): IndexedDbStorage {
       }),
     setPlaces: (user, stored) => write((_, places) => places.put(stored, user)),
     forget: (user) => write((history, places) => [history.delete(eventsOf(user)), places.delete(user)]),
+    readItems: async () => (await transact("readonly", (...[, , , items]) => items.getAll())).result as ItemChange[],
+    putItem: (change) => write((...[, , , items]) => items.put(change, change.item)),
     async erase() {
       const deleting = indexedDB.deleteDatabase(name);
       await finished(deleting);

@@ -1,9 +1,11 @@
 // Profiles in a store of texts. Events are kept in pages, since Android cannot read a value of over 2 MB.
 
 import type { Place } from "../context/places.js";
+import { crc32 } from "../crc32.js";
 import { storageFailed } from "../errors.js";
 import { queue } from "../queue.js";
-import type { ProfileStorage, StoredEvent } from "../storage.js";
+import type { ItemChange, ProfileStorage, StoredEvent } from "../storage.js";
+import { encode } from "../utf8.js";
 import { merged } from "./merging.js";
 
 /** The part of React Native's AsyncStorage that is used. */
@@ -14,6 +16,8 @@ export interface KeyValueStore {
 }
 
 const PAGE_EVENTS = 256;
+const ITEM_PAGES = 32; // a checksum of its ID gives each item its page
+const DEVICE = null; // in the place of a user, in the keys of those pages
 
 // Shared by every storage of the app, so that two on one store see each other's writes.
 const inTurn = queue();
@@ -22,11 +26,13 @@ let version = 0;
 /** Give each application in one store a `name` of its own. */
 export function keyValueStorage(store: KeyValueStore, name = "cars-edge"): ProfileStorage {
   type Part = "places" | "last page" | number;
-  const key = (user: string, part: Part) => JSON.stringify([name, user, part]);
-  const get = async (user: string, part: Part): Promise<unknown> =>
+  const key = (user: string | null, part: Part) => JSON.stringify([name, user, part]);
+  const get = async (user: string | null, part: Part): Promise<unknown> =>
     JSON.parse((await store.getItem(key(user, part))) ?? "null");
-  const set = (user: string, part: Part, value: unknown) => store.setItem(key(user, part), JSON.stringify(value));
+  const set = (user: string | null, part: Part, value: unknown) =>
+    store.setItem(key(user, part), JSON.stringify(value));
   const page = async (user: string, number: number) => ((await get(user, number)) ?? []) as StoredEvent[];
+  const itemPage = async (number: number) => ((await get(DEVICE, number)) ?? []) as ItemChange[];
 
   const guarded = <T>(task: () => Promise<T>) =>
     inTurn(task).catch((error: unknown) => storageFailed(`The storage failed (${String(error)}).`));
@@ -86,6 +92,14 @@ export function keyValueStorage(store: KeyValueStore, name = "cars-edge"): Profi
         // The last page goes first, so that whatever a kill leaves can still be found and erased.
         for (const part of ["places", "last page", ...parts.reverse()] as const)
           await store.removeItem(key(user, part));
+      }),
+    readItems: () =>
+      guarded(async () => (await Promise.all(Array.from({ length: ITEM_PAGES }, (_, at) => itemPage(at)))).flat()),
+    putItem: (change) =>
+      write(async () => {
+        const number = crc32(encode(change.item)) % ITEM_PAGES;
+        const others = (await itemPage(number)).filter(({ item }) => item !== change.item);
+        await set(DEVICE, number, [...others, change]);
       }),
   };
 }

@@ -1,9 +1,10 @@
-import type { Profile, ProfileStorage } from "../storage.js";
+import type { ItemChange, Profile, ProfileStorage } from "../storage.js";
 import { merged } from "./merging.js";
 
 /** Keeps nothing once the program ends. */
 export function memoryStorage(): ProfileStorage {
   const profiles = new Map<string, Profile>();
+  const items = new Map<string, ItemChange>();
   const profile = (user: string): Profile => ({ events: [], places: [], ...profiles.get(user) });
   const write = (user: string, changed?: Partial<Profile>) => {
     if (changed) profiles.set(user, { ...profile(user), ...changed });
@@ -17,6 +18,12 @@ export function memoryStorage(): ProfileStorage {
     put: (user, events) => write(user, { events: merged(profile(user).events.concat(events)) }),
     setPlaces: (user, places) => write(user, { places }),
     forget: write,
+    readItems: () => Promise.resolve([...items.values()]),
+    putItem(change) {
+      items.set(change.item, change);
+      storage.version++;
+      return Promise.resolve();
+    },
   };
   return storage;
 }
