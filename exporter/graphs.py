@@ -20,6 +20,7 @@ from exporter.graph_inputs import (
 from exporter.onnx_graph import GraphDraft
 from exporter.plan import Plan
 from exporter.quantise import QuantisedItems
+from exporter.ready import Ready
 from exporter.shortlisting import Bonus, Shortlister
 from exporter.similarity import similar_graph
 from exporter.tracing import declare, example_of, expose
@@ -63,8 +64,8 @@ class GraphWriter:
         if self.rating:
             graphs["rate"] = self._rate(self.rating)
         give_state(self.fold, self.state, list(graphs.values()))
-        if shortlister and self.plan.in_advance:
-            graphs["ready"] = self._ready(shortlister)
+        if shortlister and self.plan.ready:
+            graphs["ready"] = self._ready(shortlister, self.plan.ready)
         # Only the default recipe's first score is a product of vectors, which a scan can search.
         graphs["similar"] = similar_graph(self.tables, self.appeal, shortlister if self.model.has_memory else None)
         return {"fold": self.fold, **graphs}
@@ -92,7 +93,7 @@ class GraphWriter:
             ),
         }
 
-    def _ready(self, shortlister: Shortlister) -> GraphDraft:
+    def _ready(self, shortlister: Shortlister, ready: Ready) -> GraphDraft:
         """A plain request on a shortlist made without the context. `fold` takes over all that it can of the work."""
         model, state, unsensed = self.model, self.state, Request.unsensed(1, self.dimensions)
         listed, unknown = state["listed"], torch.tensor(self.tables.unknown)
@@ -102,10 +103,12 @@ class GraphWriter:
                 model.query(state, unsensed.conditions),
                 self._bonus(state, unsensed, self.fold_tables.facts),
                 torch.minimum(listed, unknown - 1).squeeze(0),  # the least likely row stands in for what has none
-                torch.tensor([self.plan.in_advance]),
+                torch.tensor([ready.size]),
             ).unsqueeze(0)
 
-        rows = only_if((listed < unknown).float().sum(-1) < self.plan.enough_listed, shortlist, listed[..., :0])
+        # A dislike sinks listed items, so then their number says nothing.
+        counted = torch.where(state["tags_count"], 0.0, (listed < unknown).float().sum(-1))
+        rows = only_if(counted < ready.enough_listed, shortlist, listed[..., :0])
         request = request_in(self.fold, self.dimensions, with_position=False)
         scores = model.rescore(state, request, model.query(state, request.conditions), self.fold_tables, rows)
         give_best(self.fold, scores, torch.cat([state["listed"], rows], -1), torch.tensor([READY_DEPTH]))

@@ -10,7 +10,8 @@ from torch.nn import functional
 
 from exporter.clusters import BLOCK, cluster_order
 from exporter.queries import query_vectors, sample_requests
-from exporter.recall import Ranks, shortlist_ranks
+from exporter.ready import Ready, choose_ready
+from exporter.recall import shortlist_ranks
 from exporter.scan_table import ScanTable
 from runtime.bundle.plan import Thresholds
 from trainer.contract import Items
@@ -19,11 +20,8 @@ from trainer.scoring import Scorer
 TINY_CATALOGUE = 64  # scoring every item is cheaper than choosing some
 CLUSTERS_FROM = 20_000
 SHORTLIST_RECALL, CLUSTER_RECALL = 0.995, 0.99
-IN_ADVANCE_RECALL, MOST_IN_ADVANCE = 0.98, 64  # with times, where each list follows a feedback
 MIN_SHORTLIST, MIN_PROBES = 16, 8
 FIT_QUERIES, ROUTER_QUERIES, MEASURED_QUERIES = 512, 2_048, 512
-FEWEST_MEASURED = 64
-LISTED_RECALL, NEVER_ENOUGH = 0.985, 2**30
 CHUNK = 64 * BLOCK
 
 
@@ -35,8 +33,7 @@ class Plan:
     deep_size: int = 0  # for one that rules items out, where the user's own cannot be counted on to fill the list
     recall: float = 1.0
     nearness: float = 0.0  # its weight beside the first score
-    in_advance: int = 0  # the size of a shortlist that `fold` makes, where one made without the context will do
-    enough_listed: int = 0  # with so many listed items, that shortlist adds next to nothing and is not made
+    ready: Ready | None = None
     router: ScanTable | None = None  # the same for each block's best item
     probes: int = 0
     cluster_recall: float = 1.0
@@ -49,8 +46,13 @@ class Plan:
         if self.shortlist is None:
             return {"kind": "exact"}
         shortlist = {"kind": "shortlist", "shortlist": self.size, "deep_shortlist": self.deep_size}
-        shortlist |= {"in_advance": self.in_advance, "enough_listed": self.enough_listed}
         shortlist |= {"shortlist_recall": round(self.recall, 4)}
+        if ready := self.ready:
+            shortlist |= {
+                "in_advance": ready.size,
+                "ready_from": ready.least_listed,
+                "enough_listed": ready.enough_listed,
+            }
         clusters = {"kind": "clusters", "block": BLOCK, "probes": self.probes}
         return shortlist | clusters | {"cluster_recall": round(self.cluster_recall, 4)} if self.router else shortlist
 
@@ -70,11 +72,13 @@ def choose_plan(scorer: Scorer, *, quantised: bool) -> Plan:
     table = ScanTable.of(shortlist, queries, quantised=quantised)
 
     found = shortlist_ranks(scorer, sample_requests(scorer, MEASURED_QUERIES), table, order, count < CLUSTERS_FROM)
-    size, _ = _enough(found.plain, SHORTLIST_RECALL, MIN_SHORTLIST)
+    ready = choose_ready(scorer, found)
+    of_others = found.plain[found.listed < ready.least_listed] if ready else found.plain
+    size, _ = _enough(of_others if len(of_others) else found.plain, SHORTLIST_RECALL, MIN_SHORTLIST)
     deep_size, recall = _enough(found.new_only, SHORTLIST_RECALL, size)
-    if 2 * size > count:
+    if 2 * size > count and not ready:
         return Plan(order)
-    plan = Plan(order, table, size, deep_size, recall, found.nearness, *_in_advance(scorer, found))
+    plan = Plan(order, table, size, deep_size, recall, found.nearness, ready)
     if count < CLUSTERS_FROM:
         return plan
     router = ScanTable.of(_fit_router(shortlist, queries), queries, quantised=quantised)
@@ -83,24 +87,6 @@ def choose_plan(scorer: Scorer, *, quantised: bool) -> Plan:
     if 3 * probes * BLOCK > count:  # copying blocks costs about twice what scanning them does
         return plan
     return replace(plan, router=router, probes=probes, cluster_recall=cluster_recall)
-
-
-def _in_advance(scorer: Scorer, found: Ranks) -> tuple[int, int]:
-    """The size of the fold's shortlist, and from how many listed items it is not needed."""
-    if not scorer.model.has_memory or len(found.listed) < FEWEST_MEASURED:
-        return 0, 0
-    is_timed = scorer.model.longest_pause_s > 0
-    enough_listed = NEVER_ENOUGH
-    for count in found.listed.unique().tolist()[::-1]:
-        # The shortest of these histories need a shortlist most, so the longer ones must not speak for them.
-        nearest = torch.where(found.listed >= count, found.listed, NEVER_ENOUGH).argsort()[:FEWEST_MEASURED]
-        if found.listed[nearest].min() < count:
-            continue
-        if (found.in_advance[nearest] < 0).float().mean() < (LISTED_RECALL if is_timed else SHORTLIST_RECALL):
-            break
-        enough_listed = count
-    size, _ = _enough(found.in_advance, IN_ADVANCE_RECALL if is_timed else SHORTLIST_RECALL, MIN_SHORTLIST)
-    return (size, enough_listed) if size <= min(MOST_IN_ADVANCE, len(scorer.ranking.bias) // 2) else (0, 0)
 
 
 def _chunks(items: Items) -> Iterator[Items]:

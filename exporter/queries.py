@@ -16,7 +16,7 @@ from trainer.data.sampling import Rows, Sampler, drop_dimensions
 from trainer.scoring import Scorer
 
 MISSING_SENSORS = 0.1
-NEW_INSTALLS, NEW_INSTALL_EVENTS = 0.1, 6
+NEW_INSTALLS, NEW_INSTALL_EVENTS = 0.4, 32  # they lean on a shortlist most
 SENSED_POSITIONS = 0.25
 BATCH = 32
 
@@ -63,7 +63,7 @@ def varied(
     """Batches, with each user's own items. Some histories are a new install's, and some requests have a position."""
     histories, rng = scorer.histories, scorer.histories.rng
     lengths = np.minimum(histories.event_counts[requests.users], STATE_EVENTS)
-    short = np.minimum(lengths, rng.integers(NEW_INSTALL_EVENTS, size=len(lengths)))
+    short = np.minimum(lengths, (NEW_INSTALL_EVENTS ** rng.random(len(lengths))).astype(int) - 1)
     lengths = np.where(rng.random(len(lengths)) < NEW_INSTALLS, short, lengths)
     for batch in np.array_split(np.argsort(lengths, kind="stable"), -(-len(lengths) // BATCH)):
         spans = Spans.ending_at(histories.event_start[requests.users[batch] + 1], lengths[batch])

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from exporter.queries import Requests, varied
 from exporter.scan_table import ScanTable
-from runtime.bundle.plan import READY_FROM, TOP
+from runtime.bundle.plan import TOP
 from trainer.contract import Request, State
 from trainer.scoring import Scorer
 
@@ -22,8 +22,8 @@ class Ranks(NamedTuple):
 
     plain: Tensor
     new_only: Tensor
-    in_advance: Tensor  # of the plain top 10 by a shortlist made before anything was sensed, where `ready` applies
-    listed: Tensor  # [those requests] how many items are listed
+    in_advance: Tensor  # of the plain top 10 by a shortlist made before anything was sensed
+    listed: Tensor  # [requests] how many items are listed; 0 where a position is sensed
     rows: Tensor  # of the best new items, in the bundle's order
     needs_scan: Tensor  # whether each of those is not listed
     queries: Tensor
@@ -39,8 +39,7 @@ def shortlist_ranks(scorer: Scorer, requests: Requests, table: ScanTable, order:
     ranks, rows, needs_scan, queries, listed = (torch.cat(parts) for parts in zip(*batches, strict=True))
     best = int(ranks[..., : 2 * TOP].clamp(min=0).float().sqrt().sum((0, 2)).argmin())
     plain, new_only, in_advance = ranks[:, best].split(TOP, 1)
-    is_ready = listed >= READY_FROM
-    return Ranks(plain, new_only, in_advance[is_ready], listed[is_ready], rows, needs_scan, queries, weights[best])
+    return Ranks(plain, new_only, in_advance, listed, rows, needs_scan, queries, weights[best])
 
 
 def _of_batch(

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 TOP = 10  # the k that a shortlist was measured for
 READY_DEPTH = 14  # the rows that `ready` gives, so that a few may be ruled out
-READY_FROM = 2 * TOP  # with fewer listed items, a list leans on a shortlist that knows the context
 SCORED_PER_SCANNED = 16  # scoring one item costs about as much as scanning this many
 CLUSTER_DEPTH = 5 * TOP  # clusters hold the best few items, and miss some of those further down
 
@@ -31,7 +30,7 @@ class Thresholds(NamedTuple):
             scan_room,
             CLUSTER_DEPTH if clustered else items,
             items // SCORED_PER_SCANNED if shortlist else items,
-            READY_FROM,
+            0,
             scan_room - plan["in_advance"] if plan.get("in_advance") else 0,
         )
         return derived._replace(**{name: plan[name] for name in cls._fields if name in plan})

@@ -1,0 +1,42 @@
+"""Decides for whom a shortlist that the fold makes without the context will do."""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+from exporter.recall import Ranks
+from runtime.bundle.plan import TOP
+from trainer.scoring import Scorer
+
+SIZES = (16, 24, 32, 48, 64)
+# With that shortlist, and with none. With times each list follows a feedback, so speed counts for more.
+TIMED_RECALLS, UNTIMED_RECALLS = (0.99, 0.98), (0.995, 0.995)
+GROUP, SLACK = 48, 0.005  # the shortest histories, and how far their recall may fall short
+LEAST_SERVED = 0.4  # of the requests: for fewer, the fold's work is not worthwhile
+NEVER = 2**30
+
+
+class Ready(NamedTuple):
+    size: int
+    least_listed: int  # with fewer listed items, a list needs a shortlist that knows the context
+    enough_listed: int  # with so many, it needs none
+
+
+def choose_ready(scorer: Scorer, found: Ranks) -> Ready | None:
+    recall, listed_recall = TIMED_RECALLS if scorer.model.longest_pause_s else UNTIMED_RECALLS
+    for size in (size for size in SIZES if 2 * size <= len(scorer.ranking.bias)):
+        least = _least_listed(found.listed, found.in_advance < size, recall)
+        if (found.listed >= least).float().mean() >= LEAST_SERVED:
+            return Ready(size, least, _least_listed(found.listed, found.in_advance < 0, listed_recall))
+    return None
+
+
+def _least_listed(listed: Tensor, is_found: Tensor, recall: float) -> int:
+    """From how many listed items on the recall holds. It must nearly hold for the shortest of those histories too."""
+    order = listed.argsort(stable=True)
+    counts, recalls = listed[order], is_found[order].float().mean(1)
+    for count in counts[:-GROUP].unique().tolist():
+        served = recalls[counts >= count]
+        if count >= 2 * TOP and served.mean() >= recall and served[:GROUP].mean() >= recall - SLACK:
+            return int(count)
+    return NEVER
