@@ -20,7 +20,7 @@ from exporter.graph_inputs import (
 from exporter.onnx_graph import GraphDraft
 from exporter.plan import Plan
 from exporter.quantise import QuantisedItems
-from exporter.ready import Ready
+from exporter.ready import NEVER, Ready
 from exporter.shortlisting import Bonus, Shortlister
 from exporter.similarity import similar_graph
 from exporter.tracing import declare, example_of, expose
@@ -101,14 +101,16 @@ class GraphWriter:
         def shortlist() -> Tensor:
             return shortlister.anywhere(
                 model.query(state, unsensed.conditions),
-                self._bonus(state, unsensed, self.fold_tables.facts),
+                self._bonus(state, unsensed, self.fold_tables),
                 torch.minimum(listed, unknown - 1).squeeze(0),  # the least likely row stands in for what has none
                 torch.tensor([ready.size]),
             ).unsqueeze(0)
 
-        # A dislike sinks listed items, so then their number says nothing.
-        counted = torch.where(state["tags_count"], 0.0, (listed < unknown).float().sum(-1))
-        rows = only_if(counted < ready.enough_listed, shortlist, listed[..., :0])
+        # A dislike sinks listed items, so then no number of them is enough.
+        most = torch.where(state["tags_count"], float(NEVER), float(ready.enough_listed))
+        count_listed = (listed < unknown).float().sum(-1)
+        is_needed = torch.logical_and(count_listed > ready.least_listed - 1, count_listed < most)
+        rows = only_if(is_needed, shortlist, listed[..., :0])
         request = request_in(self.fold, self.dimensions, with_position=False)
         scores = model.rescore(state, request, model.query(state, request.conditions), self.fold_tables, rows)
         give_best(self.fold, scores, torch.cat([state["listed"], rows], -1), torch.tensor([READY_DEPTH]))
@@ -119,7 +121,7 @@ class GraphWriter:
         state, request, k = state_in(graph, self.state), request_in(graph, self.dimensions), count(graph, "k")
         query = model.query(state, request.conditions)
         tables = self.tables.with_strangers(strangers_in(graph))
-        rows = choose(graph, query, self._bonus(state, request, tables.facts) if model.has_memory else None)
+        rows = choose(graph, query, self._bonus(state, request, tables) if model.has_memory else None)
         if not model.has_memory:
             return give_best(graph, model.score(query, self.tables.at(rows)), rows.unsqueeze(0), k)
         rows = rows.unsqueeze(0)
@@ -127,11 +129,12 @@ class GraphWriter:
         scores = model.rescore(state, request, query, tables, rows, offsets)
         return give_best(graph, scores, torch.cat([state["listed"], rows], -1), k)
 
-    def _bonus(self, state: State, request: Request, facts: Facts) -> Bonus:
+    def _bonus(self, state: State, request: Request, tables: ItemTables) -> Bonus:
+        facts = tables.facts
         rows_have_tags = facts.tags is not None and facts.tags.numbers is not None
         return Bonus(
             lambda positions: self.model.shortlist_bonus(state, request, positions, self.plan.nearness),
-            partial(self.model.tag_bonus, state, facts) if rows_have_tags else None,
+            partial(self.model.tag_bonus, state, tables) if rows_have_tags else None,
             state["tags_count"],
         )
 

@@ -114,7 +114,7 @@ _CONTROL_FLOW: dict[Callable[..., Any], Callable[..., Tensor]] = {only_if: _if, 
 _DIRECT = {
     **{name: name.title() for name in ("add", "sub", "mul", "div", "pow", "exp", "log", "tanh", "sigmoid", "where")},
     **{"truediv": "Div", "eq": "Equal", "lt": "Less", "gt": "Greater", "isnan": "IsNaN"},
-    **{"mod": "Mod", "minimum": "Min", "maximum": "Max", "sqrt": "Sqrt"},
+    **{"mod": "Mod", "minimum": "Min", "maximum": "Max", "sqrt": "Sqrt", "logical_and": "And"},
 }
 
 
@@ -200,7 +200,8 @@ class _Writer:
         return self.node("Reshape", x, [0] * start + [-1])
 
     def unflatten(self, x: Value, axis: int, sizes: Sequence[int]) -> str:
-        return self.node("Reshape", x, [0] * axis + list(sizes))
+        flat = self.graph.undone("Reshape", x.name, self._name([0] * axis + [-1]))
+        return self.node("Reshape", flat or x, [0] * axis + list(sizes))
 
     def transpose(self, x: Value, first: int, second: int) -> str:
         swapped = {first: second, second: first}

@@ -204,7 +204,7 @@ class Model(nn.Module, ABC):
         """[B, N] what nearness adds to the first scores, from [B or 1, 3, N] positions. The exporter finds `weight`."""
         raise NotImplementedError
 
-    def tag_bonus(self, state: State, facts: Facts, rows: Tensor) -> Tensor:
+    def tag_bonus(self, state: State, tables: ItemTables, rows: Tensor) -> Tensor:
         """[B, N] what their tags add to the [B, N] `rows`. It is 0 unless the state's "tags_count" is true."""
         raise NotImplementedError
 

@@ -16,6 +16,16 @@ def as_row(values: Tensor, beside: Tensor) -> Tensor:
     return values.unsqueeze(1) if beside.dim() == 3 else values
 
 
+def as_column(values: Tensor, beside: Tensor) -> Tensor:
+    """[B, rows] as one column of `beside`."""
+    return values.unsqueeze(-1) if beside.dim() == 3 else values.transpose(0, 1)
+
+
+def from_column(column: Tensor) -> Tensor:
+    """[B, rows]"""
+    return column.squeeze(-1) if column.dim() == 3 else column.transpose(0, 1)
+
+
 def for_each(batch: Tensor, row: Tensor) -> Tensor:
     """A [K] row as [B, K]. A graph's batch is one user."""
     return row.unsqueeze(0) if has_torch_function((batch,)) else row.expand(len(batch), -1)

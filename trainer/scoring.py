@@ -68,7 +68,7 @@ class Scorer:
             bonus = self.model.shortlist_bonus(state, request, facts.positions[:-1].T[None], weight)
         if "tags_count" in state and state["tags_count"].any():
             every_row = torch.arange(len(self.items)).expand(len(request.conditions), -1)
-            bonus = bonus + self.model.tag_bonus(state, facts, every_row)
+            bonus = bonus + self.model.tag_bonus(state, self.tables, every_row)
         return bonus
 
     def final_scores(self, state: State, request: Request, depth: int = DEPTH) -> Tensor:

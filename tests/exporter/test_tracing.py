@@ -66,6 +66,7 @@ CASES = {
     "eq": [lambda x, y: x == y, lambda columns, shuffle: columns == shuffle],
     "lt": [lambda x, y: x < y],
     "gt": [lambda x, y: x > y, lambda x: x > 0],
+    "logical_and": [lambda mask, x: torch.logical_and(mask, x > 0)],
     "isnan": [lambda holes: holes.isnan()],
     "linear": [
         lambda x: functional.linear(x, WEIGHT, BIAS),

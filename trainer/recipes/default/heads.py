@@ -12,10 +12,11 @@ from runtime.context.clock import DAY_S
 from trainer.contract import History, Request, Shape, State
 from trainer.recipes.default.timeline import Timeline, log_pause, week_table
 from trainer.recipes.signals import signals
-from trainer.rows import add_rows, affine, as_row
+from trainer.rows import add_rows, affine, as_row, for_each
 
 COMPARED_EVENTS = 512  # only the latest events are compared with the present, to bound a call's cost
 PASSED_OVER = -40.0
+OUTCOMES = 4  # level, not liked, log uses, and whether the event is to be passed over
 GAIN = 8.0  # an event that is just like the present counts as this many
 
 
@@ -58,8 +59,7 @@ class Events(NamedTuple):
 
     slots: Tensor  # [B, E, 1]
     conditions: Tensor  # [B, E, D]
-    outcomes: Tensor  # [B, E, 4]: level, not liked, log uses, and whether it is to be passed over
-    times: Tensor  # [B, E, terms], to be multiplied by the present's
+    terms: Tensor  # [B, E, terms]: those of its time, to be multiplied by the present's, and then its OUTCOMES
 
 
 class Heads(nn.Module):
@@ -86,15 +86,17 @@ class Heads(nn.Module):
         passed_over = 1 - event.present + event.disliked * history.told
         outcomes = [event.level, 1 - event.liked, history.uses.clamp(min=1).log(), passed_over]
         conditions = history.conditions[..., -COMPARED_EVENTS:].transpose(1, 2)
-        times = self._times(history, timeline) if timeline else history.uses[..., :1]
-        return Events(history.slots[..., -COMPARED_EVENTS:].unsqueeze(-1), conditions, _columns(outcomes), times)
+        terms = _columns([*(self._times(history, timeline) if timeline else ()), *outcomes])
+        if timeline:
+            terms = torch.cat([self.week[history.week_slots[..., -COMPARED_EVENTS:]], terms], -1)
+        return Events(history.slots[..., -COMPARED_EVENTS:].unsqueeze(-1), conditions, terms)
 
-    def _times(self, history: History, timeline: Timeline) -> Tensor:
+    def _times(self, history: History, timeline: Timeline) -> list[Tensor]:
         item = (history.slots.float() + 1) * timeline.present
         earlier = functional.pad(item, (2, 0))
         previous, before_previous = earlier[..., 1:-1], earlier[..., :-2]
         pause, ones = log_pause(timeline.gap_s), timeline.present
-        others = [
+        return [
             torch.where(previous == item[..., -1:], 0.0, -1.0),
             torch.where(before_previous == previous[..., -1:], 0.0, -1.0),
             pause.square(),
@@ -104,38 +106,32 @@ class Heads(nn.Module):
             ones,
             ones,
         ]
-        return torch.cat([self.week[history.week_slots[..., -COMPARED_EVENTS:]], _columns(others)], -1)
 
     def moment(self, request: Request) -> Tensor:
-        """[B, terms], the present's side of `Events.times`. Sequences count only where the request follows on."""
+        """[B, terms], the present's side of `Events.terms`. Sequences count only where the request follows on."""
         follows_on = self.week[:, :1]
         of_slots = functional.pad(torch.cat([self.week, follows_on, follows_on], 1), (0, 3), value=1)
         pause = log_pause(request.pause_s)
-        return torch.cat([of_slots[request.week_slot].squeeze(1), pause, pause.square(), request.pause_s], -1)
+        of_pause = [pause, pause.square(), request.pause_s]
+        return torch.cat(
+            [of_slots[request.week_slot].squeeze(1), *of_pause, for_each(pause, self.week.new_ones(OUTCOMES))], -1
+        )
 
     def _context_weights(self) -> Tensor:
         return self.start[0] * (2 * self.dimensions).exp()
 
-    def fold(self, events: Events) -> State:
-        weights = torch.cat([self.outcomes, self.outcomes.new_full((1, self.count), PASSED_OVER)])
-        if_all_differ = 2 * self.gain + math.log(GAIN) - self._context_weights().sum(0)
-        return {
-            "event_weights": functional.linear(events.outcomes, weights.T, if_all_differ),
-            "event_slots": events.slots,
-            "event_conditions": events.conditions,
-            "event_times": events.times,
-        }
-
     def forward(self, state: State, conditions: Tensor, moment: Tensor, ones: Tensor) -> Tensor:
-        """[B, C, heads], like `ones`: the log of 1 + each weighted count."""
-        log_weights = state["event_weights"]
+        """[B, C, heads], like `ones`: the log of 1 + each weighted count. The state holds the Events."""
+        terms = state["event_terms"]
+        weights = torch.cat([self.outcomes, self.outcomes.new_full((1, self.count), PASSED_OVER)])
+        if self.shape.timed:
+            terms = terms * as_row(moment, ones)
+            weights = torch.cat([self.terms @ (self.start[1:] * (2 * self.senses).exp()), weights])
+        if_all_differ = 2 * self.gain + math.log(GAIN) - self._context_weights().sum(0)
+        log_weights = affine(if_all_differ, terms, weights)
         if self.shape.dimensions:
             agrees = (state["event_conditions"] == as_row(conditions, ones)).float()
             log_weights = affine(log_weights, agrees, self._context_weights())
-        if self.shape.timed:
-            strengths = self.start[1:] * (2 * self.senses).exp()
-            products = state["event_times"] * as_row(moment, ones)
-            log_weights = affine(log_weights, products, self.terms @ strengths)
         return add_rows(ones, state["event_slots"], log_weights.clamp(min=-30, max=30).exp()).log()
 
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from trainer.config import Config
-from trainer.contract import Facts, Followers, History, Items, ItemTables, Model, Request, Shape, State
+from trainer.contract import Followers, History, Items, ItemTables, Model, Request, Shape, State
 from trainer.models import build_network
 from trainer.nearness import nearness, nearness_of_rows, sensed_pull
 from trainer.recipes.default.evidence import LIKES_FIGURE, MET_FIGURE, Totals
@@ -16,7 +16,7 @@ from trainer.recipes.default.rating_memory import RatingMemory
 from trainer.recipes.default.rescorer import NO_FLOOR, Candidates, Rescorer
 from trainer.recipes.signals import from_level, signals
 from trainer.recipes.tag_terms import tag_balances, tag_terms, tags_count
-from trainer.rows import only_if
+from trainer.rows import as_column, only_if
 
 MOST_FOLLOWERS, FEWEST_FOLLOWERS, FOLLOWER_ENTRIES = 20, 6, 2_000_000  # for each item, and in all
 HABIT_PULL = 1.0  # no log has enough absences to teach that habits come first after one, so that is fixed
@@ -146,17 +146,15 @@ class DefaultModel(Model):
     def fold_memory(self, history: History, tables: ItemTables, state: State) -> State:
         evidence = self.rescorer.evidence(history, tables, state["taste"])
         memory = self.rescorer.fold(evidence, state["taste"], state.get("traits"))
-        listed_rows = torch.minimum(evidence.listed, torch.tensor(tables.unknown))
-        memory |= {"listed_rows": listed_rows, "floors": torch.ones_like(evidence.offsets) * NO_FLOOR}
-        return (
-            memory | {"tags_count": tags_count(evidence.demotions, tables.facts)} if tables.facts.has_tags else memory
-        )
+        if tables.facts.has_tags:
+            memory["tags_count"] = tags_count(evidence.demotions, tables.facts)
+        return memory
 
     def shortlist_bonus(self, state: State, request: Request, positions: Tensor, weight: float) -> Tensor:
         return nearness(state["origin"], request, positions) * (sensed_pull(request) + weight)
 
-    def tag_bonus(self, state: State, facts: Facts, rows: Tensor) -> Tensor:
-        return tag_terms(_tag_balances(state, facts), facts._replace(strangers=None).tags_of(rows, rows), 0.0)
+    def tag_bonus(self, state: State, tables: ItemTables, rows: Tensor) -> Tensor:
+        return tag_terms(_tag_balances(state, tables), tables.facts._replace(strangers=None).tags_of(rows, rows), 0.0)
 
     def rescore(
         self,
@@ -167,7 +165,8 @@ class DefaultModel(Model):
         rows: Tensor,
         listed_offsets: Tensor | None = None,
     ) -> Tensor:
-        items, every_row = (torch.cat([state[name], rows], -1) for name in ("listed", "listed_rows"))
+        items = torch.cat([state["listed"], rows], -1)
+        every_row = torch.minimum(items, torch.tensor(tables.unknown))
         is_batch = state["figures"].dim() == 3
         chosen = (items, every_row) if is_batch else (items.squeeze(0), every_row.squeeze(0))
         vectors, (first, bias, near) = self.first_figures(state["origin"], request, query, tables, chosen[1], chosen[0])
@@ -179,12 +178,12 @@ class DefaultModel(Model):
             offsets = offsets + sensed_pull(request) * near.squeeze(-1)
         if tables.facts.has_tags:
             offsets = only_if(
-                state["tags_count"], lambda: offsets + _tag_terms(state, tables.facts, items, every_row, blank), offsets
+                state["tags_count"], lambda: offsets + _tag_terms(state, tables, items, every_row, blank), offsets
             )
 
         # A network may turn upwards below what it was trained on, so there a new item follows its first score.
-        floors = torch.cat([state["floors"], blank + self.rescorer.lowest_first], -1)
-        known = torch.maximum(first, floors.unsqueeze(-1) if is_batch else floors.transpose(0, 1))
+        floors = torch.cat([state["listed"].float() * 0 + NO_FLOOR, blank + self.rescorer.lowest_first], -1)
+        known = torch.maximum(first, as_column(floors, first))
         candidates = Candidates(vectors, [known, bias, near], blank, offsets)
         return self.rescorer.forward(state, request, candidates, HABIT_PULL) + (first - known).squeeze(-1)
 
@@ -222,12 +221,13 @@ def _listed_figure(state: State, figure: int) -> Tensor:
     return values if values.dim() == 2 else values.unsqueeze(0)
 
 
-def _tag_balances(state: State, facts: Facts) -> Tensor:
+def _tag_balances(state: State, tables: ItemTables) -> Tensor:
+    facts, rows = tables.facts, torch.minimum(state["listed"], torch.tensor(tables.unknown))
     assert facts.tags
     verdicts = torch.where(state["offsets"] < 0, -1.0, (_listed_figure(state, LIKES_FIGURE) > 0).float())
-    return tag_balances(verdicts, facts.tags_of(state["listed"], state["listed_rows"]), facts.tags.rarities)
+    return tag_balances(verdicts, facts.tags_of(state["listed"], rows), facts.tags.rarities)
 
 
-def _tag_terms(state: State, facts: Facts, items: Tensor, rows: Tensor, blank: Tensor) -> Tensor:
-    terms = tag_terms(_tag_balances(state, facts), facts.tags_of(items, rows), (items > rows).float())
+def _tag_terms(state: State, tables: ItemTables, items: Tensor, rows: Tensor, blank: Tensor) -> Tensor:
+    terms = tag_terms(_tag_balances(state, tables), tables.facts.tags_of(items, rows), (items > rows).float())
     return terms * (1 - torch.cat([_listed_figure(state, MET_FIGURE), blank], -1))

@@ -21,11 +21,11 @@ from trainer.recipes.default.evidence import (
     own_evidence,
 )
 from trainer.recipes.default.following import VOTES, following, listed_followers
-from trainer.recipes.default.heads import Events, Heads
+from trainer.recipes.default.heads import OUTCOMES, Events, Heads
 from trainer.recipes.default.item_vectors import LEARNED_WIDTH
 from trainer.recipes.default.timeline import WEEK_TERMS, Timeline
 from trainer.recipes.signals import signals
-from trainer.rows import affine, as_row
+from trainer.rows import affine, as_column, as_row, from_column
 
 CANDIDATE_FIGURES = 3
 HEADS_AT_START = 1.2  # the heads' weights add up to this before training, beside 1 for the first score
@@ -113,7 +113,7 @@ class Rescorer(nn.Module):
         return {
             **{name: getattr(evidence, name) for name in ("listed", "figures", "offsets", "origin")},
             **{PREFIX + name: share for name, share in self.network.user_share(vector, traits).items()},
-            **self.heads.fold(evidence.events),
+            **{f"event_{name}": part for name, part in evidence.events._asdict().items()},
         }
 
     def forward(self, state: State, request: Request, candidates: Candidates, habit_pull: float = 0.0) -> Tensor:
@@ -122,25 +122,29 @@ class Rescorer(nn.Module):
         What the conditions and the time cannot change is summed apart, so that a graph can do that in advance.
         """
         (first, *others), heads, blank = candidates.figures, self.heads.count, candidates.blank
-        column = blank.unsqueeze(-1) if first.dim() == 3 else blank.transpose(0, 1)
-        figures = torch.cat([state["figures"], column @ self.start.new_zeros(1, self.of_listed - heads)], -2)
+        figures = torch.cat(
+            [state["figures"], as_column(blank, first) @ self.start.new_zeros(1, self.of_listed - heads)], -2
+        )
         steady = torch.cat([figures, *others, candidates.vectors], -1)
         ones = affine(self.start.new_ones(heads), others[0], self.start.new_zeros(1, heads))
         moment = self.heads.moment(request)
         varying = torch.cat([self.heads.forward(state, request.conditions, moment, ones), first], -1)
 
-        def weighed(weights: Tensor) -> Tensor:
+        def split(weights: Tensor) -> tuple[Tensor, Tensor]:
+            """The steady inputs' share, and the weights of the varying ones."""
             of_heads, of_figures, of_first, of_rest = weights.tensor_split([heads, self.of_listed, self.of_listed + 1])
-            return affine(steady @ torch.cat([of_figures, of_rest]), varying, torch.cat([of_heads, of_first]))
+            return steady @ torch.cat([of_figures, of_rest]), torch.cat([of_heads, of_first])
 
         offsets = torch.cat([state["offsets"], blank], -1) if candidates.offsets is None else candidates.offsets
-        scores = weighed(functional.pad(self.start + self.linear, (0, LEARNED_WIDTH))[:, None]).squeeze(-1) + offsets
+        linear, weights = split(functional.pad(self.start + self.linear, (0, LEARNED_WIDTH))[:, None])
+        scores = from_column(affine(linear + as_column(offsets, first), varying, weights))
         if habit_pull and self.shape.timed:
             pulls = functional.pad(self.start.new_tensor([habit_pull / COUNT_UNITS[1]]), (0, WEEK_SLOTS))
             scores = scores + pulls[request.week_slot] * figures.select(-1, LIKES_FIGURE)
         if not self.uses_network:
             return scores
-        share = weighed(torch.cat([self.evidence_slot * self.units, self.item_slot]))
+        share, weights = split(torch.cat([self.evidence_slot * self.units, self.item_slot]))
+        share = affine(share, varying, weights)
         query = as_row(self._query(state, request.conditions, moment), share)
         return scores + NETWORK_GAIN * self.network.output(query, share)
 
@@ -152,5 +156,7 @@ class Rescorer(nn.Module):
             return query
         week, (pause, square) = self.moment_slot[:WEEK_TERMS], self.moment_slot[WEEK_TERMS:]
         of_pause = torch.stack([0.3 * pause, 0.09 * square])
-        weights = torch.cat([week, functional.pad(of_pause, (0, 0, len(self.heads.terms) - WEEK_TERMS - 3, 1))])
+        weights = torch.cat(
+            [week, functional.pad(of_pause, (0, 0, len(self.heads.terms) - WEEK_TERMS - 3, 1 + OUTCOMES))]
+        )
         return torch.addmm(query, moment, weights)
