@@ -1,18 +1,17 @@
 """Measure what a device sees: start-up, size, raw readings, filters, long histories, the other calls, and memory.
 
-python -m benchmarks.device DIR --model aenn --calls 1000000
+python -m benchmarks.device DIR --calls 1000000
 
-DIR holds the int8 export and, for the ratio of their sizes, the fp32 one. Feedback is written under $TMPDIR.
+DIR is an application. An fp32 export beside its current bundle gives the ratio of their sizes.
+ Feedback is written under $TMPDIR.
 """
 
-import math
 import random
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
 import runtime
 from benchmarks import footprint
@@ -27,13 +26,14 @@ from benchmarks.workload import (
     real_requests,
     store,
     synthetic_history,
+    synthetic_requests,
 )
-from runtime.bundle.catalogue import Texts
+from runtime.bundle.manifest import read_manifest
 from runtime.bundle.opened import Bundle
+from runtime.bundle.paths import find_bundle, users_path
 from runtime.commands import clear_errors
-from runtime.context.places import POSITION
+from runtime.context.places import POSITION, Position
 from runtime.recommender import Recommender
-from trainer.commands.shared import model_option
 
 PARTS = ("start-up", "size", "raw", "filters", "history", "calls", "idle", "memory")
 ROUNDS = 5
@@ -42,22 +42,10 @@ HISTORY_EVENTS, HISTORY_ITEMS = (100, 10_000), 2_000
 SLOW_CALLS = 50
 
 
-def tags_of(bundle: Bundle) -> list[str]:
-    layout = bundle.manifest["catalogue"]
-    if "tag_text" not in layout:
-        return []
-    places = (layout["tag_text"], layout["tag_starts"])
-    texts = Texts(*(np.fromfile(bundle.files["catalogue"], at["type"], at["count"], "", at["offset"]) for at in places))
-    return list(texts)
-
-
-def positions_of(bundle: Bundle, rng: random.Random) -> list[list[float]]:
-    """The latitude and longitude of some of the items."""
-    if (vectors := bundle.catalogue.positions) is None:
-        return []
-    located = np.flatnonzero(np.square(vectors).sum(0) > 0.5)
-    drawn = vectors[:, [rng.choice(located) for _ in range(LISTS)]].T.tolist()
-    return [[math.degrees(math.asin(z)), math.degrees(math.atan2(y, x))] for x, y, z in drawn]
+def positions_of(bundle: Bundle, rng: random.Random) -> list[Position]:
+    """Of some of the items."""
+    drawn = (bundle.catalogue.facts[rng.randrange(len(bundle.items))][1] for _ in range(LISTS))
+    return list(filter(None, drawn))
 
 
 class Device:
@@ -80,14 +68,17 @@ class Device:
     def filters(self, within_m: float) -> list[Row]:
         requests, rng = self.requests, self.rng
         routes = {"unfiltered": self._top(requests), "new_only": self._top(requests, "new_only", [True])}
+        routes["min_new, 3"] = self._top(requests, "min_new", [3])
         for option, count in (("exclude", 10), ("exclude", 100), ("only", 100), ("only", 1_000)):
             if count < len(self.bundle.items):
                 lists = [self._items(count) for _ in range(LISTS)]
                 routes[f"{option}, {count:,} items"] = self._top(requests, option, lists)
-        if tags := tags_of(self.bundle):
+        if tags := list(self.bundle.catalogue.tag_keys):
             routes["tags, one"] = self._top(requests, "tags", [[rng.choice(tags)] for _ in range(LISTS)])
+            routes["any_tags, three"] = self._top(requests, "any_tags", [rng.choices(tags, k=3) for _ in range(LISTS)])
         if positions := positions_of(self.bundle, rng):
             located = [Request(user, {**sensed, POSITION: rng.choice(positions)}) for user, sensed in requests]
+            routes["a sensed position"] = self._top(located)
             routes[f"within_m, {within_m:,.0f}"] = self._top(located, "within_m", [within_m])
         return self._side_by_side(routes)
 
@@ -110,6 +101,10 @@ class Device:
         about_one = [(user, *self._items(1), sensed) for user, sensed in requests]
         routes = {
             "recommend": self._top(requests),
+            "recommend, and every entry's details": Route(
+                lambda *asked: recommender.recommend(*asked).details(), requests
+            ),
+            "similar": Route(lambda item: list(recommender.similar(item)), [(item,) for _, item, _ in about_one]),
             "recommend, k=100": self._top(requests, "k", [100]),
             "recommend, exact": self._top(requests, "exact", [True]),
             "explain, the top item": Route(
@@ -150,7 +145,6 @@ class Device:
 
 @click.command(help=__doc__, context_settings=SHOW_DEFAULTS)
 @directory_argument
-@model_option
 @click.option("--part", "parts", type=click.Choice(PARTS), multiple=True, default=PARTS, help="Repeatable.")
 @click.option("--starts", type=click.IntRange(1), default=9, help="New processes of each kind to time.")
 @click.option("--calls", type=click.IntRange(0), default=20_000, help="Calls over which to watch the memory.")
@@ -158,16 +152,19 @@ class Device:
 @json_option
 def main(
     directory: Path,
-    model: str,
     parts: tuple[str, ...],
     starts: int,
     calls: int,
     within_m: float,
     json_file: Path | None,
 ) -> None:
-    folder = bundle_in(directory, model)
+    folder = find_bundle(directory)
+    model = read_manifest(folder)["model"]
     with clear_errors(), in_use(folder) as (recommender, profiles):
-        requests, _ = real_requests(folder, random.Random(0))
+        if users_path(folder).exists():
+            requests, _ = real_requests(folder, random.Random(0))
+        else:
+            requests = synthetic_requests(recommender, random.Random(0))
         device = Device(recommender, profiles, requests)
         makers = {
             "A new process": partial(footprint.start_up, folder, profiles, requests[0], starts),

@@ -5,7 +5,7 @@ import random
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +25,7 @@ from runtime.recommender import Recommender
 
 USERS = 200
 REQUESTS_PER_USER = 25
+SYNTHETIC_USERS, SYNTHETIC_EVENTS = 8, 300
 
 directory_argument = click.argument("directory", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 
@@ -79,6 +80,19 @@ def real_requests(folder: Path, rng: random.Random, *, evenly: bool = False) -> 
             requests += [Request(user, _sensed(entry.events, rng, clock_labels)) for _ in range(REQUESTS_PER_USER)]
     rng.shuffle(requests)
     return requests, [counts[user] for user in drawn]
+
+
+def synthetic_requests(recommender: Recommender, rng: random.Random) -> list[Request]:
+    """For a bundle that has no users. Each of these is given a history over a few of its items."""
+    bundle, start, requests = recommender.bundle, datetime.now(UTC) - timedelta(hours=SYNTHETIC_EVENTS), []
+    for user in map(str, range(SYNTHETIC_USERS)):
+        items = rng.choices(bundle.items, k=SYNTHETIC_EVENTS // 10)
+        for hour in range(SYNTHETIC_EVENTS):
+            sensed = bundle.context.example(rng, False) | {"time": start + timedelta(hours=hour)}
+            recommender.feedback(user, rng.choice(items), sensed)
+        requests += [Request(user, bundle.context.example(rng, False)) for _ in range(REQUESTS_PER_USER)]
+    rng.shuffle(requests)
+    return requests
 
 
 def _sensed(events: Sequence[Event], rng: random.Random, clock_labels: set[str]) -> dict[str, str]:

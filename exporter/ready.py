@@ -12,7 +12,7 @@ SIZES = (16, 24, 32, 48, 64)
 # With that shortlist, and with none. With times each list follows a feedback, so speed counts for more.
 TIMED_RECALLS, UNTIMED_RECALLS = (0.99, 0.98), (0.995, 0.995)
 GROUP, SLACK = 48, 0.005  # the shortest histories, and how far their recall may fall short
-LEAST_SERVED = 0.4  # of the requests: for fewer, the fold's work is not worthwhile
+COST_PER_ITEM = 0.004  # of a shortlist, as a share of the requests that it must serve to be worthwhile
 NEVER = 2**30
 
 
@@ -24,11 +24,15 @@ class Ready(NamedTuple):
 
 def choose_ready(scorer: Scorer, found: Ranks) -> Ready | None:
     recall, listed_recall = TIMED_RECALLS if scorer.model.longest_pause_s else UNTIMED_RECALLS
-    for size in (size for size in SIZES if 2 * size <= len(scorer.ranking.bias)):
-        least = _least_listed(found.listed, found.in_advance < size, recall)
-        if (found.listed >= least).float().mean() >= LEAST_SERVED:
-            return Ready(size, least, _least_listed(found.listed, found.in_advance < 0, listed_recall))
-    return None
+    sizes = [size for size in SIZES if 2 * size <= len(scorer.ranking.bias)]
+    least_of = {size: _least_listed(found.listed, found.in_advance < size, recall) for size in sizes}
+    worth = {
+        size: float((found.listed >= least).float().mean()) - COST_PER_ITEM * size for size, least in least_of.items()
+    }
+    size = max(worth, key=worth.__getitem__)
+    if worth[size] <= 0:
+        return None
+    return Ready(size, least_of[size], _least_listed(found.listed, found.in_advance < 0, listed_recall))
 
 
 def _least_listed(listed: Tensor, is_found: Tensor, recall: float) -> int:
