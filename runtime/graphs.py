@@ -23,11 +23,41 @@ _NOWHERE = np.full((1, 3), np.nan, np.float32)
 
 
 class Graph:
+    """Opening one takes milliseconds, so that waits for its first use unless `open` is called."""
+
     def __init__(self, path: Path, content: bytes, tables_file: str, tables: Path | bytes) -> None:
         """`content` was read from `path`. `tables` is a copy of `tables_file` to map, or its bytes."""
-        self._path = path
         _require_own_tables(path, content, tables_file)
-        options = onnxruntime.SessionOptions()
+        self._path, self._content, self._tables_file, self._tables = path, content, tables_file, tables
+        self._session: onnxruntime.InferenceSession | None = None
+
+    def open(self) -> onnxruntime.InferenceSession:
+        if self._session is None:
+            try:
+                session = onnxruntime.InferenceSession(self._content, self._options(), ["CPUExecutionProvider"])
+            except Exception as error:  # onnxruntime's errors share no other base
+                raise damaged(self._path.parent, f"onnxruntime cannot load {self._path.name} ({error})") from None
+            self.inputs = [each.name for each in session.get_inputs()]
+            self.outputs = [each.name for each in session.get_outputs()]
+            self._session = session  # last, since another thread may be using the graph by now
+        return self._session
+
+    def run(self, available: Feed) -> list[NDArray[Any]]:
+        """On the entries that this graph takes."""
+        session = self._session or self.open()
+        try:
+            feed = {name: available[name] for name in self.inputs}
+            # The session's own method looks through the inputs again, for a tenth of the time.
+            outputs: list[NDArray[Any]] = session._sess.run(self.outputs, feed, None)
+        except Exception as error:
+            raise self.failure(error) from None
+        return outputs
+
+    def failure(self, error: Exception) -> StorageError:
+        return damaged(self._path.parent, f"onnxruntime cannot run {self._path.name} ({error})")
+
+    def _options(self) -> onnxruntime.SessionOptions:
+        options, tables = onnxruntime.SessionOptions(), self._tables
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # a second thread would spin while idle
         options.add_session_config_entry("session.disable_prepacking", "1")  # it would copy the mapped tables
         options.enable_mem_pattern = False  # it keeps a plan for every shape of input, without limit
@@ -36,26 +66,9 @@ class Graph:
         if isinstance(tables, Path):
             options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(tables.parent))
         else:
-            options.add_external_initializers_from_files_in_memory([tables_file], [tables], [len(tables)])
-        try:
-            self.session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no other base
-            raise damaged(path.parent, f"onnxruntime cannot load {path.name} ({error})") from None
-        self.inputs = [each.name for each in self.session.get_inputs()]
-        self.outputs = [each.name for each in self.session.get_outputs()]
-        self._run = self.session._sess.run  # its wrapper looks through the inputs again, for a tenth of the time
-
-    def run(self, available: Feed) -> list[NDArray[Any]]:
-        """On the entries that this graph takes."""
-        try:
-            feed = {name: available[name] for name in self.inputs}
-            outputs: list[NDArray[Any]] = self._run(self.outputs, feed, None)
-        except Exception as error:
-            raise self.failure(error) from None
-        return outputs
-
-    def failure(self, error: Exception) -> StorageError:
-        return damaged(self._path.parent, f"onnxruntime cannot run {self._path.name} ({error})")
+            options.add_session_config_entry("session.use_external_initializer_file_buffers_directly", "1")
+            options.add_external_initializers_from_files_in_memory([self._tables_file], [tables], [len(tables)])
+        return options
 
 
 class Moment(NamedTuple):
@@ -83,7 +96,7 @@ class BoundRequest:
     """
 
     def __init__(self, graph: Graph, feed: Feed, moment: Moment, k: int) -> None:
-        sensed = moment_feed(moment)
+        sensed, self._session = moment_feed(moment), graph.open()
         self._graph, self._turn = graph, threading.Lock()
         self._sensed = [
             (part, sensed[name])
@@ -92,7 +105,7 @@ class BoundRequest:
         ]
         self._rows, self._scores = np.zeros(k, np.int64), np.zeros(k, np.float32)
         self._feed = feed | sensed  # kept, since only addresses are bound
-        self._binding = graph.session.io_binding()
+        self._binding = self._session.io_binding()
         for name in graph.inputs:
             self._binding.bind_cpu_input(name, self._feed[name])
         for name, array in (("rows", self._rows), ("scores", self._scores)):
@@ -103,7 +116,7 @@ class BoundRequest:
             for part, array in self._sensed:
                 array[0] = moment[part]
             try:
-                self._graph.session.run_with_iobinding(self._binding)
+                self._session.run_with_iobinding(self._binding)
             except Exception as error:
                 raise self._graph.failure(error) from None
             return self._rows.tolist(), self._scores.tolist()

@@ -116,7 +116,7 @@ def _arrays(rows: list[str], catalogue: FactsByItem) -> dict[str, NDArray[Any]]:
     tag_sets, sets = np.unique(tags, axis=0, return_inverse=True)  # many items have the same tags
     return {
         "table.tag_sets": tag_sets[None].astype(np.int64),
-        "table.sets": sets.reshape(-1).astype(np.int64),
+        "table.sets": sets.reshape(1, -1).astype(np.int64),
         "table.unknown": np.array([len(rows)], np.int64),
         "table.rows": np.arange(len(rows) + 1, dtype=np.int64),
         "table.tags": tags,

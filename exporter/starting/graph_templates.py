@@ -4,6 +4,7 @@ After a change to the model, run `python -m exporter.starting.graph_templates`.
 """
 
 import json
+from functools import partial
 
 import torch
 from torch.nn import functional
@@ -30,11 +31,8 @@ from trainer.contract import Facts, ItemTags, State
 from trainer.recipes.no_log import model
 from trainer.recipes.no_log.counts import HEADS, LONGEST_PAUSE_S
 from trainer.recipes.no_log.learning import PARTS, STATE_EVENTS
-from trainer.recipes.tag_terms import tag_terms
 from trainer.relatedness import tag_overlap, with_nearness
-from trainer.rows import only_if
 
-IN_ADVANCE, TAKEN = 16, -1e4
 TABLE = "table."  # the start of the names that a template leaves for cars-init to define
 
 
@@ -70,47 +68,49 @@ def _catalogue_in(graph: GraphDraft) -> model.Catalogue:
         integers(graph, f"{TABLE}tags", "N", TAGS_PER_ITEM, dtype=torch.int32), floats(graph, f"{TABLE}rarities", "T")
     )
     facts = Facts(floats(graph, f"{TABLE}positions", "N", 3), tags, strangers_in(graph))
-    return model.Catalogue(facts, integers(graph, f"{TABLE}unknown", 1), floats(graph, f"{TABLE}has_tags", 1))
+    return model.Catalogue(
+        facts,
+        integers(graph, f"{TABLE}unknown", 1),
+        floats(graph, f"{TABLE}has_tags", 1),
+        integers(graph, f"{TABLE}tag_sets", 1, "K", TAGS_PER_ITEM),
+        integers(graph, f"{TABLE}sets", 1, "N"),
+    )
 
 
 def _exact(like: State) -> GraphDraft:
     graph = GraphDraft()
     state, rows = state_in(graph, like), integers(graph, "candidates", "n").unsqueeze(0)
-    state["offsets"] = state["offsets"] + floats(graph, "own_offsets", 1, "L")
-    scores = model.score(state, request_in(graph, "D"), _catalogue_in(graph), rows, has_position=True)
+    request, catalogue = request_in(graph, "D"), _catalogue_in(graph)
+    of_listed = model.score_listed(state, request, catalogue, has_position=True) + floats(graph, "own_offsets", 1, "L")
+    scores = torch.cat([of_listed, model.score_new(state, request, catalogue, rows)], 1)
     return give_best(graph, scores, torch.cat([state["listed"], rows], 1), count(graph, "k"))
 
 
 def _ready(fold: GraphDraft, state: State, catalogue: model.Catalogue) -> GraphDraft:
-    """New items differ only by their tags, so the fold can choose the best of them."""
+    """Without a position, new items differ only by their tags, so the fold can choose the best of them."""
     listed, unknown = state["listed"], catalogue.unknown
-    tag_sets, set_of_row = (
-        integers(fold, f"{TABLE}tag_sets", 1, "K", TAGS_PER_ITEM),
-        integers(fold, f"{TABLE}sets", "N"),
-    )
-    of_sets = only_if(
-        state["has_tags"], lambda: tag_terms(state["balances"], tag_sets, 1.0), tag_sets.select(-1, 0).float()
-    )
-    appeal = functional.pad(of_sets.gather(1, set_of_row.unsqueeze(0)), (0, IN_ADVANCE), value=TAKEN)
+    of_rows = functional.pad(state["of_sets"].gather(1, catalogue.sets), (0, READY_DEPTH), value=-torch.inf)
     taken = torch.cat([torch.minimum(listed, unknown), unknown.unsqueeze(0)], 1)
-    best, rows = top(appeal.scatter(1, taken, taken.float() * 0 + TAKEN), torch.tensor([IN_ADVANCE]), ordered=True)
-    rows = torch.where(best > TAKEN, rows, unknown)  # a small catalogue cannot fill the shortlist
+    of_new, rows = top(of_rows.scatter(1, taken, taken.float() - torch.inf), torch.tensor([READY_DEPTH]), ordered=True)
+    rows = torch.where(of_new > -torch.inf, rows, unknown)  # a small catalogue cannot fill the shortlist
 
-    items = torch.cat([listed, rows], 1)
-    scores = model.score(state, request_in(fold, "D", with_position=False), catalogue, rows, has_position=False)
-    give_best(fold, scores + torch.where(items == unknown, -torch.inf, 0.0), items, torch.tensor([READY_DEPTH]))
+    of_listed = model.score_listed(state, request_in(fold, "D", with_position=False), catalogue, has_position=False)
+    give_best(fold, torch.cat([of_listed, of_new], 1), torch.cat([listed, rows], 1), torch.tensor([READY_DEPTH]))
     return fold.split_off(MOMENT_INPUTS, "state.ready_")
 
 
 def _similar() -> GraphDraft:
     graph = GraphDraft()
-    (facts, unknown, _), item = _catalogue_in(graph), integers(graph, "item", 1)
-    items = torch.cat([integers(graph, "candidates", "n"), integers(graph, f"{TABLE}rows", "N")], 0)
-    own, others = (item, torch.minimum(item, unknown)), (items, torch.minimum(items, unknown))
-    assert facts.tags
-    scores = tag_overlap(facts.tags_of(*own), facts.tags_of(*others), facts.tags.rarities)
-    expose(graph, "rows", items)
-    expose(graph, "scores", with_nearness(scores, facts.positions_of(*own), facts.positions_of(*others)))
+    catalogue, item, added = _catalogue_in(graph), integers(graph, "item", 1), integers(graph, "candidates", "n")
+    facts = catalogue.facts
+    assert facts.tags and facts.positions is not None
+    own, others = ((items, torch.minimum(items, catalogue.unknown)) for items in (item, added))
+    overlap = partial(tag_overlap, facts.tags_of(*own), rarities=facts.tags.rarities)
+    of_rows = overlap(catalogue.tag_sets.squeeze(0)).gather(0, catalogue.sets.squeeze(0))
+    scores = torch.cat([overlap(facts.tags_of(*others)), of_rows], 0)
+    positions = torch.cat([facts.positions_of(*others), facts.positions], 0)
+    expose(graph, "rows", torch.cat([added, integers(graph, f"{TABLE}rows", "N")], 0))
+    expose(graph, "scores", with_nearness(scores, facts.positions_of(*own), positions))
     return graph
 
 

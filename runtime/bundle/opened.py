@@ -15,6 +15,8 @@ from runtime.errors import InputError
 from runtime.graphs import Graph
 from runtime.personal.events import Scale
 
+READ_WHOLE_BYTES = 2 * 2**20
+
 
 class Bundle:
     """All that it needs is copied and checked here, so it goes on working whatever then happens to its folder.
@@ -35,6 +37,8 @@ class Bundle:
                     role: Graph(self.files[role], self._read(role), self.files["tables"].name, tables)
                     for role in manifest["graphs"]
                 }
+                for role in self.graphs if isinstance(tables, Path) else ["fold"]:  # the copy is about to lose its name
+                    self.graphs[role].open()
             for role in self.files.keys() - {"catalogue", "tables", *self.graphs}:
                 require_checksum(folder, manifest["files"][role], self.files[role])
         except InputError as error:
@@ -58,7 +62,10 @@ class Bundle:
 
     @contextmanager
     def _mappable(self, role: str) -> Iterator[Path | bytes]:
-        """A checked private copy of the file, or its bytes on a device where nothing can be written."""
+        """A checked private copy of the file. Its bytes, if it is small or nothing can be written on this device."""
+        if self.manifest["files"][role]["bytes"] <= READ_WHOLE_BYTES:
+            yield self._read(role)
+            return
         with private_copy(self.files[role]) as copy:
             if copy:
                 require_checksum(self.folder, self.manifest["files"][role], copy)

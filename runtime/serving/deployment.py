@@ -110,6 +110,8 @@ class Deployment:
         started, seen, files = monotonic(), self._signature(), self._files()
         try:
             people, paired = self._open()
+            for graph in people.bundle.graphs.values():
+                graph.open()  # a fault must show while the earlier bundle can still serve
             if self._signature() != seen:
                 raise StorageError(f"The bundle {self._folder} is still being copied.")
             unpaired_by_a_copy = self._paired and not paired and self._folder == self.people.bundle.folder

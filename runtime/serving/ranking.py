@@ -75,7 +75,7 @@ class Ranker(UserState):
         plan, excluded = self.bundle.plan, choice.excluded
         if not plan.ready_from <= len(self.listed_rows) < plan.ready_until or moment.position or k > TOP:
             return None
-        if choice.new_only or choice.allowed is not None or choice.exact or len(excluded) > READY_DEPTH - TOP:
+        if choice.new_only or choice.allowed is not None or choice.exact:
             return None
         bound = self._bound.get("ready") or self._bind("ready", "ready", self.feed, moment, READY_DEPTH)
         rows, scores = bound.run(moment) if bound else self._run("ready", self.feed | moment_feed(moment))

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from runtime.bundle.catalogue import TAGS_PER_ITEM
 from runtime.bundle.opened import Bundle
 from runtime.errors import InputError
 from runtime.results import Result
@@ -12,6 +13,7 @@ from runtime.serving.device_items import DeviceItems
 from runtime.serving.window import Window
 
 SHORTLIST, SHORTLIST_PER_ITEM = 64, 3
+MOST_COPIES = TAGS_PER_ITEM + 2  # a candidate may come from each tag, the scan and the followers
 
 
 def similar_items(bundle: Bundle, items: DeviceItems, item: str, k: int) -> Result:
@@ -26,11 +28,13 @@ def similar_items(bundle: Bundle, items: DeviceItems, item: str, k: int) -> Resu
     request = {"item": np.array([own_row]), "candidates": added.added_rows(unknown), "shortlist": np.array([size])}
     rows, scores = bundle.graphs["similar"].run(request | items.stranger_feed(added))
 
+    enough = min(MOST_COPIES * (k + len(items.retired) + 1), len(scores))
+    best = np.flatnonzero((scores >= np.partition(scores, -enough)[-enough]) & (scores > 0))
     found: dict[int, float] = {}
-    for place in np.lexsort((rows, -scores)):
-        if len(found) == k or (score := scores.item(place)) <= 0:
+    for place in best[np.lexsort((rows[best], -scores[best]))]:
+        if len(found) == k:
             break
         if (row := rows.item(place)) not in (own_row, unknown) and row not in items.retired_rows:
-            found.setdefault(row, score)
+            found.setdefault(row, scores.item(place))
     named = items.named(list(found), items.added)
     return Result(named, list(found.values()), {}, {}, partial(similar_details, items, items.facts(item)[1]))

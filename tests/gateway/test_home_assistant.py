@@ -14,7 +14,7 @@ import exporter
 import trainer
 from benchmarks.serving import Client
 from tests.gateway.waiting import eventually, free_port, wait_for_port
-from tests.programs import ROOT
+from tests.programs import ROOT, run
 from trainer.reading import ReadOptions
 
 FILES, EXAMPLE = Path(__file__).with_name("home_assistant"), ROOT / "examples" / "gateway"
@@ -84,7 +84,7 @@ def bundle(home, built_once):
 
 @pytest.fixture
 def connect(serve, home, bundle):
-    def start(*options):
+    def start(*options, bundle=bundle):
         server = serve("--home-assistant", home.url, *options, bundle=bundle, HASS_TOKEN=home.tokens["gateway"])
         eventually(lambda: server.status()["home_assistant"]["connected"])
         return server
@@ -145,14 +145,23 @@ def test_the_steps_of_a_script_that_began_before_it_connected_are_nobodys_use(ho
     assert used(server) == []
 
 
-def options_of_the_walk():
-    page = (ROOT / "docs" / "home-assistant.md").read_text("utf-8")
-    return re.search(r"^CARS_OPTIONS=--home-assistant \S+ (.+)$", page, re.MULTILINE)[1].split()
+WALK = (ROOT / "docs" / "home-assistant.md").read_text("utf-8")
 
 
-def test_the_docs_walk_ends_in_a_card_that_runs_a_suggestion_which_is_not_learnt(home, connect):
+def application_of_the_walk(folder):
+    (options,) = re.findall(r"cars-init /var/lib/cars (.+)$", WALK, re.MULTILINE)
+    run("cars-init", folder, *options.split(), cwd=ROOT)
+    return folder
+
+
+def test_the_docs_walk_goes_from_no_log_to_a_card_whose_taps_are_not_learnt(home, connect, tmp_path):
+    options = re.search(r"^CARS_OPTIONS=--home-assistant \S+ (.+)$", WALK, re.MULTILINE)[1].split()
+    server = connect(*options, bundle=application_of_the_walk(tmp_path / "cars"))
+    assert home.attributes("sensor.cars_ana")["suggestions"] == []
+    for entity in (learnt := [KETTLE, LAMP, KETTLE]):
+        home.call("ana", "input_boolean.toggle", entity_id=entity)
+    eventually(lambda: used(server) == learnt)
     before = {entity: home.state(entity) for entity in (KETTLE, LAMP)}
-    server = connect(*options_of_the_walk())
     for weather, degrees in (("sunny", 85), ("rainy", 39)):
         home.set("weather.home", weather, temperature=degrees, temperature_unit="°F")
     eventually(lambda: home.attributes("sensor.cars_ana")["context"].get("weather") == "rain")
@@ -171,7 +180,7 @@ def test_the_docs_walk_ends_in_a_card_that_runs_a_suggestion_which_is_not_learnt
         home.call("ana", service, suggestion=suggestion)
     assert [entity for entity in before if home.state(entity) != before[entity]] == [first]
     settled(home, server)
-    assert used(server) == []
+    assert used(server) == learnt
 
     server.process.terminate()
     assert (server.process.wait(30), home.state("sensor.cars_ana")) == (0, "unavailable")

@@ -118,10 +118,15 @@ def test_another_bundles_file_is_refused(bundle, planted_bundle, load):
         load(bundle)
 
 
-def test_a_graph_that_is_not_one_is_refused(bundle, load):
-    rewrite_file(bundle, "exact", b"not a graph")
+@pytest.mark.parametrize("role", ["fold", "exact"])
+def test_a_graph_that_is_not_one_is_refused_and_replaces_no_running_bundle(bundle, load, monkeypatch, role):
+    monkeypatch.setattr("runtime.serving.deployment.LOOK_EVERY_S", 0)
+    running = load(bundle)
+    before = running.recommend(KNOWN, SUNNY, exact=True)
+    rewrite_file(bundle, role, b"not a graph")
     with pytest.raises(StorageError, match="onnxruntime cannot load"):
-        load(bundle)
+        load(bundle).recommend(KNOWN, SUNNY, exact=True)
+    assert running.recommend(KNOWN, SUNNY, exact=True) == before and "cannot load" in str(running.update_error)
 
 
 def test_under_another_checkpoints_users_file_events_count_and_rows_do_not(planted_bundle, load, tmp_path):

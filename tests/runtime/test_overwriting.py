@@ -12,6 +12,7 @@ import pytest
 import runtime
 from runtime.bundle import private
 from runtime.bundle.manifest import MANIFEST
+from runtime.bundle.opened import READ_WHOLE_BYTES
 from runtime.bundle.paths import users_path
 from runtime.serving import deployment
 from tests.bundles import copy_of, enlarge, file_of, held_open
@@ -118,6 +119,7 @@ def test_a_device_with_nowhere_to_write_serves_from_memory(bundle, load, scratch
 
 @on_linux
 def test_the_tables_are_mapped_from_a_copy_and_close_releases_every_file(bundle, scratch, tmp_path):
+    enlarge(bundle, READ_WHOLE_BYTES + 1)
     gc.disable()
     try:
         rec = runtime.load(bundle)
@@ -137,10 +139,11 @@ def test_the_tables_are_mapped_from_a_copy_and_close_releases_every_file(bundle,
 
 
 def test_the_copy_of_a_process_killed_while_loading_is_cleared_up_later(bundle, load, scratch):
+    enlarge(bundle, READ_WHOLE_BYTES + 1)
     killed = """
 import os, sys, runtime, runtime.bundle.opened as opened
 os.environ["TMPDIR"] = sys.argv[2]
-opened.Catalogue = lambda *_: os._exit(9)
+opened.Graph = lambda *_: os._exit(9)
 runtime.load(sys.argv[1])
 """
     run_python(killed, bundle, scratch, status=9)

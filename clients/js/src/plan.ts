@@ -1,7 +1,6 @@
 // A bundle's thresholds for choosing among its graphs.
 
 export const TOP = 10; // the k that a shortlist was measured for
-export const READY_DEPTH = 14; // the rows that `ready` gives, so that a few may be ruled out
 const SCORED_PER_SCANNED = 16;
 const CLUSTER_DEPTH = 5 * TOP;
 

@@ -3,7 +3,7 @@
 import type { Bundle } from "./bundle.js";
 import type { PastEvent } from "./history.js";
 import { type Feed, numbers } from "./onnxruntime.js";
-import { READY_DEPTH, TOP } from "./plan.js";
+import { TOP } from "./plan.js";
 import type { Request } from "./timing.js";
 import { fold, type Learnt, type UserState } from "./user-state.js";
 
@@ -81,7 +81,7 @@ export async function rankerFor(bundle: Bundle, window: PastEvent[], total: numb
   /** Undefined unless the shortlist that the fold has made serves this request. */
   const topIfReady = async (request: Request, k: number, choice: Choice, isOpen: IsOpen) => {
     if (!isReady || request.place || k > TOP) return;
-    if (!onlyExcludes(choice) || choice.excluded.length > READY_DEPTH - TOP) return;
+    if (!onlyExcludes(choice)) return;
     const best = await run("ready", request);
     const hasAll = best.at(-1)![0] === unknown; // that row fills the places for which there are too few items
     const kept = best.filter(([row]) => row !== unknown && isOpen(row));
