@@ -5,6 +5,7 @@ from functools import partial
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from exporter.graph_inputs import (
     MOMENT_INPUTS,
@@ -23,7 +24,7 @@ from exporter.quantise import QuantisedItems
 from exporter.ready import NEVER, Ready
 from exporter.shortlisting import Bonus, Shortlister
 from exporter.similarity import similar_graph
-from exporter.tracing import declare, example_of, expose
+from exporter.tracing import declare, example_of, expose, operator
 from runtime.bundle.plan import READY_DEPTH
 from trainer.contract import Facts, Followers, ItemTables, Request, State
 from trainer.rows import only_if
@@ -64,7 +65,7 @@ class GraphWriter:
         if self.rating:
             graphs["rate"] = self._rate(self.rating)
         give_state(self.fold, self.state, list(graphs.values()))
-        if shortlister and self.plan.ready:
+        if self.plan.ready:
             graphs["ready"] = self._ready(shortlister, self.plan.ready)
         # Only the default recipe's first score is a product of vectors, which a scan can search.
         graphs["similar"] = similar_graph(self.tables, self.appeal, shortlister if self.model.has_memory else None)
@@ -93,14 +94,27 @@ class GraphWriter:
             ),
         }
 
-    def _ready(self, shortlister: Shortlister, ready: Ready) -> GraphDraft:
-        """A plain request on a shortlist made without the context. `fold` takes over all that it can of the work."""
-        model, state, unsensed = self.model, self.state, Request.unsensed(1, self.dimensions)
+    def _ready(self, shortlister: Shortlister | None, ready: Ready) -> GraphDraft:
+        """A plain request on candidates chosen without the context. `fold` takes over all that it can of the work."""
+        model, state = self.model, self.state
+        rows = self._in_advance(shortlister, ready) if shortlister and ready.size else self._not_listed()
+        request = request_in(self.fold, self.dimensions, with_position=False)
+        scores = model.rescore(state, request, model.query(state, request.conditions), self.fold_tables, rows)
+        give_best(self.fold, scores, torch.cat([state["listed"], rows], -1), torch.tensor([READY_DEPTH]))
+        return self.fold.split_off(MOMENT_INPUTS, "state.ready_")
+
+    def _not_listed(self) -> Tensor:
+        taken = torch.minimum(self.state["listed"], torch.tensor(self.tables.unknown)).squeeze(0)
+        is_open = functional.pad(torch.ones(self.tables.unknown), (0, 1)).scatter(0, taken, taken.float() * 0)
+        return operator("NonZero", [is_open], torch.zeros(1, 2, dtype=torch.int64))[0]
+
+    def _in_advance(self, shortlister: Shortlister, ready: Ready) -> Tensor:
+        state, unsensed = self.state, Request.unsensed(1, self.dimensions)
         listed, unknown = state["listed"], torch.tensor(self.tables.unknown)
 
         def shortlist() -> Tensor:
             return shortlister.anywhere(
-                model.query(state, unsensed.conditions),
+                self.model.query(state, unsensed.conditions),
                 self._bonus(state, unsensed, self.fold_tables),
                 torch.minimum(listed, unknown - 1).squeeze(0),  # the least likely row stands in for what has none
                 torch.tensor([ready.size]),
@@ -110,11 +124,7 @@ class GraphWriter:
         most = torch.where(state["tags_count"], float(NEVER), float(ready.enough_listed))
         count_listed = (listed < unknown).float().sum(-1)
         is_needed = torch.logical_and(count_listed > ready.least_listed - 1, count_listed < most)
-        rows = only_if(is_needed, shortlist, listed[..., :0])
-        request = request_in(self.fold, self.dimensions, with_position=False)
-        scores = model.rescore(state, request, model.query(state, request.conditions), self.fold_tables, rows)
-        give_best(self.fold, scores, torch.cat([state["listed"], rows], -1), torch.tensor([READY_DEPTH]))
-        return self.fold.split_off(MOMENT_INPUTS, "state.ready_")
+        return only_if(is_needed, shortlist, listed[..., :0])
 
     def _ranking(self, choose: Chooser) -> GraphDraft:
         graph, model = GraphDraft(), self.model

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from exporter.clusters import BLOCK, cluster_order
 from exporter.queries import query_vectors, sample_requests
-from exporter.ready import Ready, choose_ready
+from exporter.ready import Ready, choose_ready, whole_ready
 from exporter.recall import shortlist_ranks
 from exporter.scan_table import ScanTable
 from runtime.bundle.plan import Thresholds
@@ -39,20 +39,19 @@ class Plan:
     cluster_recall: float = 1.0
 
     def describe(self) -> dict[str, Any]:
-        sizes = self._sizes()
-        return sizes | Thresholds.of(sizes, len(self.order))._asdict()
+        sizes, items = self._sizes(), len(self.order)
+        thresholds = Thresholds.of(sizes, items)
+        if ready := self.ready:
+            sizes |= {"in_advance": ready.size or items, "enough_listed": ready.enough_listed}
+            until = thresholds.scan_room - ready.size if ready.size else items + 1
+            thresholds = thresholds._replace(ready_from=ready.least_listed, ready_until=until)
+        return sizes | thresholds._asdict()
 
     def _sizes(self) -> dict[str, Any]:
         if self.shortlist is None:
             return {"kind": "exact"}
         shortlist = {"kind": "shortlist", "shortlist": self.size, "deep_shortlist": self.deep_size}
         shortlist |= {"shortlist_recall": round(self.recall, 4)}
-        if ready := self.ready:
-            shortlist |= {
-                "in_advance": ready.size,
-                "ready_from": ready.least_listed,
-                "enough_listed": ready.enough_listed,
-            }
         clusters = {"kind": "clusters", "block": BLOCK, "probes": self.probes}
         return shortlist | clusters | {"cluster_recall": round(self.cluster_recall, 4)} if self.router else shortlist
 
@@ -61,7 +60,7 @@ def choose_plan(scorer: Scorer, *, quantised: bool) -> Plan:
     count = len(scorer.ranking.bias)
     order = torch.arange(count)
     if count <= TINY_CATALOGUE:
-        return Plan(order)
+        return Plan(order, ready=whole_ready(scorer))
     queries = query_vectors(scorer, sample_requests(scorer, ROUTER_QUERIES))
     shortlist = _fit_shortlist(scorer, queries[:FIT_QUERIES])
     if count >= CLUSTERS_FROM:
@@ -76,8 +75,8 @@ def choose_plan(scorer: Scorer, *, quantised: bool) -> Plan:
     of_others = found.plain[found.listed < ready.least_listed] if ready else found.plain
     size, _ = _enough(of_others if len(of_others) else found.plain, SHORTLIST_RECALL, MIN_SHORTLIST)
     deep_size, recall = _enough(found.new_only, SHORTLIST_RECALL, size)
-    if 2 * size > count and not ready:
-        return Plan(order)
+    if 2 * size > count and not (ready and ready.size):
+        return Plan(order, ready=ready)
     plan = Plan(order, table, size, deep_size, recall, found.nearness, ready)
     if count < CLUSTERS_FROM:
         return plan

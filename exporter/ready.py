@@ -5,9 +5,10 @@ from typing import NamedTuple
 from torch import Tensor
 
 from exporter.recall import Ranks
-from runtime.bundle.plan import TOP
+from runtime.bundle.plan import READY_DEPTH, TOP
 from trainer.scoring import Scorer
 
+WHOLE_UP_TO = 200  # items: so few cost little more than a shortlist, and then no context can be missed
 SIZES = (16, 24, 32, 48, 64)
 # With that shortlist, and with none. With times each list follows a feedback, so speed counts for more.
 TIMED_RECALLS, UNTIMED_RECALLS = (0.99, 0.98), (0.995, 0.995)
@@ -17,15 +18,21 @@ NEVER = 2**30
 
 
 class Ready(NamedTuple):
-    size: int
+    size: int  # 0: every item
     least_listed: int  # with fewer listed items, a list needs a shortlist that knows the context
     enough_listed: int  # with so many, it needs none
 
 
+def whole_ready(scorer: Scorer) -> Ready | None:
+    fits = scorer.model.has_memory and READY_DEPTH <= len(scorer.ranking.bias) <= WHOLE_UP_TO
+    return Ready(0, 0, NEVER) if fits else None
+
+
 def choose_ready(scorer: Scorer, found: Ranks) -> Ready | None:
+    if len(scorer.ranking.bias) <= WHOLE_UP_TO or not scorer.model.has_memory:
+        return whole_ready(scorer)
     recall, listed_recall = TIMED_RECALLS if scorer.model.longest_pause_s else UNTIMED_RECALLS
-    sizes = [size for size in SIZES if 2 * size <= len(scorer.ranking.bias)]
-    least_of = {size: _least_listed(found.listed, found.in_advance < size, recall) for size in sizes}
+    least_of = {size: _least_listed(found.listed, found.in_advance < size, recall) for size in SIZES}
     worth = {
         size: float((found.listed >= least).float().mean()) - COST_PER_ITEM * size for size, least in least_of.items()
     }

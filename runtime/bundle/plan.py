@@ -16,8 +16,8 @@ class Thresholds(NamedTuple):
     scan_room: int
     scan_depth: int
     filter_from: int
-    ready_from: int
-    ready_until: int
+    ready_from: int = 0
+    ready_until: int = 0
 
     @classmethod
     def of(cls, plan: dict[str, Any], items: int) -> "Thresholds":
@@ -30,8 +30,6 @@ class Thresholds(NamedTuple):
             scan_room,
             CLUSTER_DEPTH if clustered else items,
             items // SCORED_PER_SCANNED if shortlist else items,
-            0,
-            scan_room - plan["in_advance"] if plan.get("in_advance") else 0,
         )
         return derived._replace(**{name: plan[name] for name in cls._fields if name in plan})
 

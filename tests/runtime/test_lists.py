@@ -124,7 +124,7 @@ def test_an_added_item_with_liked_tags_ranks_above_a_disliked_category(rec, user
     order = ids(rec.recommend(user, NOW, k=200))  # on a Saturday night, when jazz bars would lead
     assert order.index("new-museum") < min(order.index(item) for item in order if item.endswith("jazz-bar"))
     assert order.index("new-museum") < order.index("new-garage")
-    assert len(set(ids(rec.recommend(user, NOW))) & set(order[:10])) >= 9
+    assert ids(rec.recommend(user, NOW)) == order[:10]
 
 
 def test_similar_items_are_of_the_same_kind_also_for_an_added_one(rec):
