@@ -13,12 +13,13 @@ from trainer.contract import Shape
 from trainer.data.histories import Histories
 from trainer.data.sampling import hold_out
 from trainer.fitting.loop import Loop, Schedule
-from trainer.fitting.svd import leading_factors
+from trainer.fitting.svd import Damping, leading_factors, unit_rows
 from trainer.models.network import skipping_missing, table
 
 BATCH = 512
 STEPS = (150, 3_000)
 PENALTY = 1.0
+DAMPING = Damping(user=0.5, item=0.3, item_prior=5.0)
 
 
 class Tucker(nn.Module):
@@ -49,7 +50,8 @@ def decompose(histories: Histories, loop: Loop, weights: Tensor, rank: int, cont
     values = np.nan_to_num((values - values[rows].mean()) / max(float(values[rows].std()), 1e-6))
     tucker = Tucker(Shape.of(log), rank, context_rank)
     pair_means = histories.per_pair(values) / histories.pair_events
-    for lookup, start in zip((tucker.users, tucker.items), leading_factors(histories, pair_means, rank), strict=True):
+    users, items, strengths = leading_factors(histories, pair_means, rank, DAMPING)
+    for lookup, start in ((tucker.users, unit_rows(users * strengths.sqrt())), (tucker.items, unit_rows(items))):
         lookup.weight.data += 0.3 * start
     tucker.to(histories.device)
     conditions = log.conditions
