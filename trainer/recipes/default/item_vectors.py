@@ -51,6 +51,9 @@ class ItemVectors(nn.Module):
     def adopt(self, blocks: ClosedForm) -> None:
         self.spectral, self.lifted, self.lifting = (part.to(self.popularity.device).contiguous() for part in blocks)
 
+    def set_coordinate(self, place: int, values: Tensor) -> None:
+        self.own.weight.data[:, place] = values.to(self.popularity) * (RARITY * self.popularity).exp()
+
     def widened(self, learned: Tensor) -> Tensor:
         return functional.pad(learned, (0, self.spectral.shape[1] + self.lifted.shape[1]))
 

@@ -11,6 +11,7 @@ from trainer.data.histories import Histories
 from trainer.data.sampling import Rows, Sampler
 from trainer.nearness import nearness
 from trainer.recipes.default.fit.discovery import MASKED
+from trainer.recipes.default.fit.loyalty import Loyalty
 from trainer.recipes.default.model import DefaultModel
 from trainer.recipes.default.rescorer import Evidence
 
@@ -27,13 +28,16 @@ class Episode(NamedTuple):
     figures: list[Tensor]
     log_weights: Tensor  # [B, C] of how many items each stands for; MASKED for one that does not compete
     target: Tensor  # [B] a place among them
+    loyalty: Tensor | None  # [B, C]
 
 
 class Episodes:
     """Turns moments of a log into episodes, under the model's first scores as they now are."""
 
-    def __init__(self, model: DefaultModel, histories: Histories, tables: ItemTables) -> None:
-        self.model, self.histories, self.tables = model, histories, tables
+    def __init__(
+        self, model: DefaultModel, histories: Histories, tables: ItemTables, loyalty: Loyalty | None = None
+    ) -> None:
+        self.model, self.histories, self.tables, self._loyalty = model, histories, tables, loyalty
         item_users = np.bincount(histories.pair_item, minlength=len(histories.log.items))
         self._pool = Sampler((item_users + 0.5) ** 0.75, histories.rng)
         self._is_survey = not model.shape.timed and _one_row_per_situation(histories)
@@ -56,7 +60,9 @@ class Episodes:
         log_weights = torch.cat([left_out * MASKED, is_chosen.any(1, keepdim=True) * MASKED, log_stands_for], 1)
         _, figures = model.first_figures(evidence.origin, request, query, tables, rows)
         target = (taken == chosen).int().argmax(1)
-        return Episode(evidence, request, state["taste"], state.get("traits"), rows, figures, log_weights, target)
+        loyalty = self._loyalty.among_others(log.user[events], rows) if self._loyalty else None
+        taste, traits = state["taste"], state.get("traits")
+        return Episode(evidence, request, taste, traits, rows, figures, log_weights, target, loyalty)
 
     def _rivals(self, query: Tensor, origin: Tensor, request: Request, taken: Tensor) -> tuple[Tensor, Tensor]:
         """New items, drawn mostly from those with a good first score, and the log of how many each stands for."""

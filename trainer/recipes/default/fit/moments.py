@@ -11,6 +11,7 @@ from trainer.data.sampling import Rows, drop_dimensions, ragged_range
 AROUND_EVENTS = 1_024
 MISSING_SENSORS = 0.075
 NEW_INSTALLS, NEW_INSTALL_EVENTS = 0.1, 100  # this share of the histories is cut to at most so many events
+UNTIMED_NEW_INSTALLS = 0.3  # without times, no history is short for being at its start
 RETURNS, RETURN_WITHIN_EVENTS = 0.05, 40  # these are asked after an absence, or with a wrong clock
 WHIMS, MOST_WHIMS = 0.5, 6  # of the returns, this share left off with a few items that they never use again
 WITHOUT_READINGS = 0.05  # these come from a device that senses nothing but its clock
@@ -32,7 +33,8 @@ class Moments:
         else:
             lengths = np.minimum(histories.event_counts[histories.log.user[events]] - 1, AROUND_EVENTS)
         short = (NEW_INSTALL_EVENTS ** self._rng.random(len(events))).astype(int)
-        return np.where(self._some(events, NEW_INSTALLS), np.minimum(lengths, short), lengths)
+        is_cut = self._some(events, NEW_INSTALLS if self._is_timed else UNTIMED_NEW_INSTALLS)
+        return np.where(is_cut, np.minimum(lengths, short), lengths)
 
     def before(self, events: Rows, lengths: Rows) -> tuple[History, Request]:
         histories = self._histories

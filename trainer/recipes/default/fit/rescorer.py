@@ -8,6 +8,7 @@ from torch.nn import functional
 from trainer.data.sampling import Rows, Sampler
 from trainer.fitting.loop import Loop, Schedule
 from trainer.progress import announce
+from trainer.recipes.default.fit import loyalty
 from trainer.recipes.default.fit.calibration import fit_calibration
 from trainer.recipes.default.fit.discovery import MASKED
 from trainer.recipes.default.fit.episodes import RIVALS, Episode, Episodes
@@ -16,14 +17,14 @@ from trainer.recipes.default.item_vectors import LEARNED_WIDTH
 from trainer.recipes.default.rescorer import Candidates
 
 BATCH, BANDS = 64, 2
-FEWEST_EPISODES, MOST_EPISODES, MOST_UNTIMED_EPISODES = 4_096, 28_672, 8_192
+FEWEST_EPISODES, MOST_EPISODES, MOST_UNTIMED_EPISODES = 4_096, 28_672, 16_384
 PASSES, MIN_STEPS = 3, 300
 LEARNING_RATE = 0.02
-USER_DAMPING = 0.3  # without times, an event of a user with n is drawn in proportion to n to minus this power
+USER_DAMPING = 0.7  # without times, an event of a user with n is drawn in proportion to n to minus this power
 # L2, against the loss summed over the events, or for the taste over the users.
 PENALTIES = {"": 0.5, "heads": 0.2, "linear": 0.1, "item_slot": 50.0, "network.conditions": 20.0}
 TASTE_PENALTY = 1.0
-ANCHORING = 0.5
+ANCHORING, STRETCHES = 0.25, (0.5, 2.0)
 CALIBRATING = 128  # batches, at most
 UNTAUGHT_SHARE = 0.01  # of the new items in training, by first score: too few to learn from
 
@@ -52,6 +53,8 @@ def fit_rescorer(episodes: Episodes, events: Rows, loop: Loop) -> None:
         candidates = Candidates(
             vectors[episode.rows], episode.figures, torch.zeros_like(episode.log_weights[:, listed:])
         )
+        if episode.loyalty is not None:
+            candidates.vectors[..., loyalty.PLACE] = episode.loyalty
         state = rescorer.fold(episode.evidence, episode.taste, episode.traits)
         return rescorer.forward(state, episode.request, candidates)
 
@@ -83,11 +86,13 @@ def fit_rescorer(episodes: Episodes, events: Rows, loop: Loop) -> None:
 def _anchored_loss(scores: Tensor, episode: Episode) -> Tensor:
     """Without times, the first score was trained on these very events, so they cannot teach an order of new items.
 
-    All new items count as one choice, and their scores are held near the first ones.
+    All new items count as one choice. Their scores may move and stretch together, but are held to the first's order.
     """
     listed = episode.evidence.listed.shape[1]
-    first = episode.figures[0][:, listed:, 0]
-    new = (first + episode.log_weights[:, listed:]).logsumexp(1, keepdim=True).clamp(min=-10)
-    choices = torch.cat([(scores + episode.log_weights)[:, :listed], new], 1)
-    drift = (scores[:, listed:] - first).square().mean()
-    return functional.cross_entropy(choices, episode.target) + ANCHORING * drift
+    own, new = (scores + episode.log_weights).tensor_split([listed], 1)
+    choices = torch.cat([own, new.logsumexp(1, keepdim=True)], 1)
+    final, first = (
+        each - each.mean(1, keepdim=True) for each in (scores[:, listed:], episode.figures[0][:, listed:, 0])
+    )
+    stretch = ((final * first).sum() / (first.square().sum() + 1e-6)).clamp(*STRETCHES)
+    return functional.cross_entropy(choices, episode.target) + ANCHORING * (final / stretch - first).square().mean()

@@ -16,6 +16,7 @@ from trainer.progress import announce
 from trainer.recipes.default.fit.episodes import Episodes
 from trainer.recipes.default.fit.first_score import FirstScore
 from trainer.recipes.default.fit.followers import count_followers
+from trainer.recipes.default.fit.loyalty import Loyalty
 from trainer.recipes.default.fit.ratings import fit_rating_memory
 from trainer.recipes.default.fit.rescorer import MOST_EPISODES, fit_rescorer
 from trainer.recipes.default.item_vectors import LEARNED_WIDTH
@@ -31,6 +32,7 @@ def fit_default(
     """`item_tags` has an entry per item. `positions` has the unknown item's row too."""
     model.network.prepare(histories, loop)
     residuals = fit_rating_memory(model, histories, loop) if histories.log.scale else None
+    loyalty = None if model.shape.timed or histories.log.scale else Loyalty(model, histories)
     first_score = FirstScore(model, loop, item_tags)
 
     @torch.no_grad()
@@ -39,7 +41,9 @@ def fit_default(
 
     if not model.shape.timed:
         first_score.refit(histories, residuals, first_score.search(histories, residuals))
-        fit_rescorer(Episodes(model, histories, tables()), np.arange(len(histories.log)), loop)
+        fit_rescorer(Episodes(model, histories, tables(), loyalty), np.arange(len(histories.log)), loop)
+        if loyalty:
+            loyalty.store()
         return
 
     model.rescorer.longest_pause_s.fill_(_longest_pause_s(histories))
