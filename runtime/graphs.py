@@ -61,6 +61,7 @@ class Graph:
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # a second thread would spin while idle
         options.add_session_config_entry("session.disable_prepacking", "1")  # it would copy the mapped tables
         options.enable_mem_pattern = False  # it keeps a plan for every shape of input, without limit
+        options.enable_cpu_mem_arena = False  # it never gives memory back, and is no quicker
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # it only delays loading
         options.log_severity_level = 4
         if isinstance(tables, Path):

@@ -19,7 +19,7 @@ from runtime.serving.window import Rows, Window
 CHUNK = 8_192  # candidates in one run, which bounds its memory
 RATED_CHUNK = 512
 MAX_BOUND, MAX_BOUND_K = 2, 100  # a user's usual requests stay bound
-BOUND_BYTES, ARRAY_BYTES = 12_000, 400  # what one holds beside the arrays' contents, most of it inside onnxruntime
+BOUND_BYTES, ARRAY_BYTES = 10_000, 250  # what one holds beside the arrays' contents, most of it inside onnxruntime
 NEVER = np.float32(-np.inf)
 UNRANKED_SCORE = -1_000.0  # of an added item, where the graphs rank no stranger
 

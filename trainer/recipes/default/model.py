@@ -19,6 +19,7 @@ from trainer.recipes.tag_terms import tag_balances, tag_terms, tags_count
 from trainer.rows import as_column, only_if
 
 MOST_FOLLOWERS, FEWEST_FOLLOWERS, FOLLOWER_ENTRIES = 20, 6, 2_000_000  # for each item, and in all
+SMALL_CATALOGUE = 200  # scoring all of it is as quick as scoring some, and no user's state then holds vectors
 HABIT_PULL = 1.0  # no log has enough absences to teach that habits come first after one, so that is fixed
 
 Sum = Callable[[Tensor], Tensor]
@@ -199,7 +200,13 @@ class DefaultModel(Model):
         """The `vectors` and `figures` of Candidates. `items` are the rows with the strangers' own numbers."""
         vectors, bias = tables.at(rows)
         bias = bias.unsqueeze(-1)
-        first = functional.linear(vectors, query, bias) if rows.dim() == 1 else bias + vectors @ query.unsqueeze(-1)
+        if rows.dim() > 1:
+            first = bias + vectors @ query.unsqueeze(-1)
+        elif tables.unknown > SMALL_CATALOGUE:
+            first = functional.linear(vectors, query, bias)
+        else:
+            every = tables.at(torch.arange(tables.unknown + 1))
+            first = functional.linear(every.vector, query, every.bias[:, None])[rows]
         near = bias * 0
         if tables.positions is not None:
             near = nearness_of_rows(origin, request, tables.facts.positions_of(rows if items is None else items, rows))
