@@ -1,4 +1,11 @@
-"""The profiles' tables, and the step from each earlier version to the current one."""
+"""The profiles' tables, and the step from each earlier version to the current one.
+
+people      user ID -> a `Summary`: their counts, places and newest events
+records     a user's other events, skips and undone events, as numbered runs; an event is the JSON list of its fields
+items       a user's distinct items, so that `new_only` need not read every event
+catalogue   "item " and an ID -> an `ItemChange` as JSON; the empty key holds their revision
+tombstones  salted hash of a user ID -> the order up to which they are forgotten; the empty key holds the salts
+"""
 
 import json
 import sqlite3

@@ -2,6 +2,7 @@
 
 Each user has a run of numbered blocks: their distinct items, their row, their dislikes, their log rows as packed
 arrays, and their feedback as JSON. Reading the latest events of a long history touches only the last blocks of each.
+Block 0 is JSON: the checkpoint's stamp, the dimensions with their labels, and the scale.
 """
 
 import struct

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from itertools import groupby
 
 import pytest
 
@@ -12,6 +13,8 @@ from tests.programs import ROOT, run
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+END_OF_OUTPUT = "-- end of output --"
+STOP_BACKGROUND_JOBS = "trap 'jobs -p | xargs -r kill 2> /dev/null || true; wait' EXIT\n"
 
 
 def name_of(page):
@@ -20,9 +23,21 @@ def name_of(page):
 
 def steps_of(page):
     """The README's shell commands install the project and run these tests, so they are left to CI itself."""
-    languages = ("python",) if page == README else ("python", "sh")
+    languages = ("python",) if page == README else ("python", "sh", "output")
     blocks = BLOCK.findall(page.read_text("utf-8"))
     return [(language, file, text) for language, file, text in blocks if file or language in languages]
+
+
+def run_in_one_terminal(blocks):
+    """An `output` block has lines that the commands before it print, in order. `...` stands for any part of a line."""
+    script = "".join(text if language == "sh" else f"echo '{END_OF_OUTPUT}'\n" for language, _, text in blocks)
+    printed = run("bash", "-euo", "pipefail", "-c", STOP_BACKGROUND_JOBS + script).split(END_OF_OUTPUT)
+    shown = [text for language, _, text in blocks if language == "output"]
+    for expected, actual in zip(shown, printed[:-1], strict=True):
+        lines = iter(actual.splitlines())
+        for line in expected.splitlines():
+            pattern = ".*".join(re.escape(part.strip()) for part in line.split("..."))
+            assert any(re.fullmatch(pattern, each.strip()) for each in lines), f"{line}\nis not in\n{actual}"
 
 
 @pytest.mark.parametrize("page", list(filter(steps_of, PAGES)), ids=name_of)
@@ -32,13 +47,15 @@ def test_the_examples_run(page, sample_bundle, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(runtime, "_default", None)
     names = {"__name__": "__main__"}
-    for language, file, text in steps_of(page):
-        if file:
-            (tmp_path / file).write_text(text, "utf-8")
-        elif language == "sh":
-            run("bash", "-euo", "pipefail", "-c", text)
-        else:
-            exec(compile(text, f"a block of {name_of(page)}", "exec"), names)
+    for is_shell, blocks in groupby(steps_of(page), lambda step: step[0] in ("sh", "output") and not step[1]):
+        if is_shell:
+            run_in_one_terminal(list(blocks))
+            continue
+        for _, file, text in blocks:
+            if file:
+                (tmp_path / file).write_text(text, "utf-8")
+            else:
+                exec(compile(text, f"a block of {name_of(page)}", "exec"), names)
 
 
 def anchors_of(page):
