@@ -3,6 +3,7 @@
 import re
 import shutil
 from itertools import groupby
+from pathlib import Path
 
 import pytest
 
@@ -29,7 +30,7 @@ def steps_of(page):
 
 
 def run_in_one_terminal(blocks):
-    """An `output` block has lines that the commands before it print, in order. `...` stands for any part of a line."""
+    """An `output` block has lines that the commands before it print, in order. `...` stands for any text."""
     script = "".join(text if language == "sh" else f"echo '{END_OF_OUTPUT}'\n" for language, _, text in blocks)
     printed = run("bash", "-euo", "pipefail", "-c", STOP_BACKGROUND_JOBS + script).split(END_OF_OUTPUT)
     shown = [text for language, _, text in blocks if language == "output"]
@@ -46,6 +47,10 @@ def test_the_examples_run(page, sample_bundle, tmp_path, monkeypatch):
         shutil.copytree(sample_bundle.parent, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(runtime, "_default", None)
+    run_examples(page)
+
+
+def run_examples(page):
     names = {"__name__": "__main__"}
     for is_shell, blocks in groupby(steps_of(page), lambda step: step[0] in ("sh", "output") and not step[1]):
         if is_shell:
@@ -53,7 +58,7 @@ def test_the_examples_run(page, sample_bundle, tmp_path, monkeypatch):
             continue
         for _, file, text in blocks:
             if file:
-                (tmp_path / file).write_text(text, "utf-8")
+                Path(file).write_text(text, "utf-8")
             else:
                 exec(compile(text, f"a block of {name_of(page)}", "exec"), names)
 
