@@ -1,7 +1,7 @@
 """What a recommender returns."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple, Self, overload
 
 Position = tuple[float, float]  # latitude, longitude
 Named = list[tuple[str, str | None]]  # IDs and titles
@@ -15,7 +15,12 @@ class _Entry(NamedTuple):
 
 
 class Recommendation(_Entry):
-    _origin: tuple["Result", int]  # its list and its place there
+    _origin: tuple["Result", int] | None = None  # its list and its place there
+
+    def _replace(self, **fields: Any) -> Self:
+        changed = super()._replace(**fields)
+        changed._origin = self._origin if changed.item == self.item else None
+        return changed
 
     @property
     def probability(self) -> float | None:
@@ -37,6 +42,8 @@ class Recommendation(_Entry):
 
     @property
     def _details(self) -> Details:
+        if self._origin is None:
+            return None, (), None, None
         result, place = self._origin
         return result.details()[place]
 

@@ -15,6 +15,7 @@ from runtime.serving.device_items import DeviceItems
 from runtime.serving.ranking import Ranker
 
 MOST_UNREAD = 64
+TIE = 1e-4  # two graphs may give one item scores this far apart
 
 
 class UnreadDetails:
@@ -63,7 +64,8 @@ def probabilities(scores: list[float], best: list[float], calibration: Any) -> l
         chance_of_best = 1 / (1 + exp(min(-log_odds, 50)))
     chances = [exp(min(score - best[0], 0)) * chance_of_best / odds_of_best for score in scores]
 
-    are_others = [score < best[-1] - 1e-4 for score in scores]
+    # Any number of items may tie with the last of the best, so the place counts too.
+    are_others = [place >= len(best) or score < best[-1] - TIE for place, score in enumerate(scores)]
     of_others = fsum([chance for chance, is_other in zip(chances, are_others, strict=True) if is_other])
     if of_others <= 1 - chance_of_best:
         return chances

@@ -1,6 +1,6 @@
 """A bundle's catalogue with this device's changes to it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -94,9 +94,11 @@ class DeviceItems:
         return mask
 
     def _graph_facts(self, added: list[ItemChange]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-        keys = {label_key(tag) for change in added for tag in change.tags or ()}
-        number = {key: self._catalogue.tag_number(key) for key in keys}
-        own_keys = sorted(key for key in keys if not number[key])[:DEVICE_TAGS]
+        """Of more new tags than the graphs can number, those that most items share are kept."""
+        mentions = Counter(key for change in added for key in set(map(label_key, change.tags or ())))
+        number = {key: self._catalogue.tag_number(key) for key in mentions}
+        new_keys = [key for key in mentions if not number[key]]
+        own_keys = sorted(new_keys, key=lambda key: (-mentions[key], key))[:DEVICE_TAGS]
         number |= {key: place for place, key in enumerate(own_keys, len(self._catalogue.tag_keys) + 1)}
         tags = [tag_row(change.tags or (), number.__getitem__) for change in added]
         vectors = [unit_vector((at[0], at[1])) if (at := change.position) else (0, 0, 0) for change in added]

@@ -9,6 +9,7 @@ import pytest
 
 import exporter
 import runtime
+from runtime.bundle.catalogue import DEVICE_TAGS
 from runtime.gateway.stream import Stream
 from runtime.serving.details import MOST_UNREAD, probabilities
 from tests.bundles import ids, stored_bundle
@@ -44,6 +45,12 @@ def test_entries_carry_their_facts_and_the_devices_changes(rec):
     assert entry.tags == ("Live Music",) and entry.distance_m == pytest.approx(1_112, abs=1)
 
 
+def test_a_rescored_entry_keeps_its_facts_and_another_item_has_none(rec):
+    (entry,) = rec.recommend("ana", NOW, only=["amber-jazz-bar"])
+    assert entry._replace(score=0).tags == ("jazz-bar", "nightlife", "indoor")
+    assert entry._replace(item="other").tags == ()
+
+
 def test_a_version_1_bundle_gives_facts_but_no_probability_and_no_similar(load, tmp_path):
     rec = load(stored_bundle(tmp_path / "app"))
     (entry,) = rec.recommend("ana", only=["place-3"])
@@ -68,6 +75,18 @@ def test_probabilities_worked_out_on_paper():
     assert probabilities(best, best, {"intercept": 0, "slope": 1}) == pytest.approx([6 / 11, 3 / 11, 1 / 11])
     others = [math.log(0.5)] * 40  # at 0.025 each they would take more than the half that is left
     assert probabilities(others, best, {"intercept": 0, "slope": 0}) == pytest.approx([0.5 / 40] * 40)
+    tied = probabilities([0.0] * 12, [0.0] * 2, {"intercept": 0, "slope": 0})
+    assert tied == pytest.approx([0.25] * 2 + [0.05] * 10)
+
+
+@pytest.mark.parametrize("new_only", [False, True])
+def test_probabilities_add_up_to_at_most_1_where_many_items_tie(rec, new_only):
+    rec.feedback("bo", "amber-cafe", NOW)
+    for number in range(300):
+        rec.set_item(f"kiosk-{number}", tags=["cafe"])
+    only = ["amber-cafe", *(f"kiosk-{number}" for number in range(300))]
+    chances = [entry.probability for entry in rec.recommend("bo", NOW, k=1_000, only=only, new_only=new_only)]
+    assert len(chances) >= 300 and sum(chances) <= 1 + 1e-6
 
 
 def test_a_list_read_later_is_as_it_was_and_lets_go_of_the_users_state(rec):
@@ -138,6 +157,12 @@ def test_similar_items_are_of_the_same_kind_also_for_an_added_one(rec):
     assert len(of_added) == 9 and all(item.endswith("jazz-bar") for item in of_added) and gone not in of_added
     assert "blue-note" in ids(rec.similar("amber-jazz-bar", k=20))
     assert Stream(rec).answer({"type": "similar", "item": "blue-note", "k": 9})["items"][0]["item"] == of_added[0]
+
+
+def test_a_shared_tag_relates_added_items_however_many_tags_they_have_in_all(rec):
+    for number in range(DEVICE_TAGS // 4 + 1):
+        rec.set_item(f"song-{number}", tags=["zydeco" if number < 2 else "waltz", *(f"{n}/{number}" for n in range(4))])
+    assert ids(rec.similar("song-0")) == ["song-1"]
 
 
 def test_similar_lists_nothing_unrelated_and_names_an_unknown_item(rec):

@@ -23,10 +23,10 @@ export function probabilities(list: Scored[], topTen: Scored[], calibration: Cal
 
   const scores = list.map(([, score]) => score);
   const chance = (score: number) => (odds(score) * ofBest) / oddsOfBest;
-  const isOther = (score: number) => score < lowest - TIE;
+  const isOther = (score: number, place: number) => place >= best.length || score < lowest - TIE;
   const ofOthers = sum(scores.filter(isOther).map(chance));
   const share = ofOthers > 1 - ofBest ? (1 - ofBest) / ofOthers : 1;
-  return scores.map((score) => chance(score) * (isOther(score) ? share : 1));
+  return scores.map((score, place) => chance(score) * (isOther(score, place) ? share : 1));
 }
 
 /** It holds copies, so that the caller cannot change what is cached. */
