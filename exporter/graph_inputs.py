@@ -13,12 +13,17 @@ MOMENT_INPUTS = ("conditions", "week_slot", "pause_s")
 
 
 def integers(graph: GraphDraft, name: str, *shape: int | str, dtype: torch.dtype = torch.int64) -> Tensor:
-    example = torch.zeros([size if isinstance(size, int) else 2 for size in shape], dtype=dtype)
-    return declare(graph, name, example, list(shape))
+    return _declared(graph, name, shape, dtype)
 
 
 def floats(graph: GraphDraft, name: str, *shape: int | str) -> Tensor:
-    return integers(graph, name, *shape, dtype=torch.float32)
+    return _declared(graph, name, shape, torch.float32)
+
+
+def _declared(graph: GraphDraft, name: str, shape: tuple[int | str, ...], dtype: torch.dtype) -> Tensor:
+    """A size that is a name is known only when the graph runs."""
+    example = torch.zeros([size if isinstance(size, int) else 2 for size in shape], dtype=dtype)
+    return declare(graph, name, example, list(shape))
 
 
 def count(graph: GraphDraft, name: str) -> Tensor:

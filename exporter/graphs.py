@@ -121,7 +121,7 @@ class GraphWriter:
             ).unsqueeze(0)
 
         # A dislike sinks listed items, so then no number of them is enough.
-        most = torch.where(state["tags_count"], float(NEVER), float(ready.enough_listed))
+        most = torch.where(state["tags_matter"], float(NEVER), float(ready.enough_listed))
         count_listed = (listed < unknown).float().sum(-1)
         is_needed = torch.logical_and(count_listed > ready.least_listed - 1, count_listed < most)
         return only_if(is_needed, shortlist, listed[..., :0])
@@ -145,7 +145,7 @@ class GraphWriter:
         return Bonus(
             lambda positions: self.model.shortlist_bonus(state, request, positions, self.plan.nearness),
             partial(self.model.tag_bonus, state, tables) if rows_have_tags else None,
-            state["tags_count"],
+            state["tags_matter"],
         )
 
     def _rate(self, table: QuantisedItems) -> GraphDraft:

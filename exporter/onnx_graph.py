@@ -1,6 +1,6 @@
 """A graph under construction."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection
 from itertools import count
 from typing import Any
 
@@ -9,6 +9,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
+from exporter.onnx_nodes import needed_nodes, read_by, rename, without_identities
 from exporter.tables import Tables
 
 IR_VERSION, OPSET = 8, 18  # onnxruntime 1.17 loads these
@@ -59,7 +60,7 @@ class GraphDraft:
         nodes = self._nodes + [helper.make_node("Identity", [source], [name]) for name, source in results.items()]
         self._nodes, self._computed = outer
         return helper.make_graph(
-            _without_identities(_needed_nodes(nodes, results)),
+            without_identities(needed_nodes(nodes, results)),
             self.new_name(),
             [self._described(name, name) for name in inputs],
             [self._described(*result) for result in results.items()],
@@ -68,8 +69,8 @@ class GraphDraft:
     def split_off(self, inputs: Collection[str], prefix: str) -> "GraphDraft":
         """Move all that depends on these inputs to a graph of its own. What that needs of the rest is given out."""
         later, moved = GraphDraft(), set(inputs)
-        for node in _needed_nodes(self._nodes, self.output_names):
-            if moved.intersection(_read_by(node)):
+        for node in needed_nodes(self._nodes, self.output_names):
+            if moved.intersection(read_by(node)):
                 later._nodes.append(node)
                 moved.update(node.output)
         self._nodes = [node for node in self._nodes if node.output[0] not in moved]
@@ -78,13 +79,13 @@ class GraphDraft:
         later._outputs, self._outputs = _partition(self._outputs, moved)
 
         given_out = {node.input[0]: node.output[0] for node in self._nodes if node.op_type == "Identity"}
-        read = dict.fromkeys(name for node in later._nodes for name in _read_by(node))
+        read = dict.fromkeys(name for node in later._nodes for name in read_by(node))
         for value in (name for name in read if name not in moved and name not in self._constants):
             if value not in given_out:
                 given_out[value] = f"{prefix}{len(later._inputs)}"
                 self.output(given_out[value], value)
             later._inputs.append(self._described(given_out[value], value))
-        _rename(later._nodes, given_out)
+        rename(later._nodes, given_out)
         return later
 
     def undone(self, operator: str, value: str, argument: str) -> str | None:
@@ -94,12 +95,12 @@ class GraphDraft:
 
     def needed(self) -> set[str]:
         """The names of the values that the outputs depend on."""
-        return {name for node in _needed_nodes(self._nodes, self.output_names) for name in _read_by(node)}
+        return {name for node in needed_nodes(self._nodes, self.output_names) for name in read_by(node)}
 
     def finish(self, tables: Tables | None) -> None:
         """Drop what no output needs, inputs included. The large constants move into `tables`, if there are any."""
         needed = self.needed()
-        self._nodes = _without_identities(_needed_nodes(self._nodes, self.output_names))
+        self._nodes = without_identities(needed_nodes(self._nodes, self.output_names))
         self._inputs = [each for each in self._inputs if each.name in needed]
         for name, array in self._constants.items():
             if name not in needed:
@@ -142,45 +143,6 @@ class GraphDraft:
                 tensor.external_data.add(key="location", value=tables_file)
         model = helper.make_model(graph, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)])
         return bytes(model.SerializeToString())
-
-
-def _subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
-    return [attribute.g for attribute in node.attribute if attribute.type == onnx.AttributeProto.GRAPH]
-
-
-def _read_by(node: onnx.NodeProto) -> Iterator[str]:
-    """Its inputs, and the outer values that its subgraphs read."""
-    yield from filter(None, node.input)
-    for graph in _subgraphs(node):
-        own = {each.name for each in graph.input}.union(*(inner.output for inner in graph.node))
-        yield from (name for inner in graph.node for name in _read_by(inner) if name not in own)
-
-
-def _needed_nodes(nodes: list[onnx.NodeProto], outputs: Iterable[str]) -> list[onnx.NodeProto]:
-    needed, kept = set(outputs), []
-    for node in reversed(nodes):
-        if needed.intersection(node.output):
-            needed.update(_read_by(node))
-            kept.append(node)
-    return kept[::-1]
-
-
-def _without_identities(nodes: list[onnx.NodeProto]) -> list[onnx.NodeProto]:
-    """An Identity is needed only to give out an input, or one value under two names."""
-    computed = {name for node in nodes for name in node.output}
-    names = {node.input[0]: node.output[0] for node in nodes if node.op_type == "Identity"}
-    names = {value: name for value, name in names.items() if value in computed}
-    kept = [node for node in nodes if node.output[0] not in names.values()]
-    _rename(kept, names)
-    return kept
-
-
-def _rename(nodes: Iterable[onnx.NodeProto], names: dict[str, str]) -> None:
-    for node in nodes:
-        for values in (node.input, node.output):
-            values[:] = [names.get(value, value) for value in values]
-        for graph in _subgraphs(node):
-            _rename(graph.node, names)
 
 
 def _partition(

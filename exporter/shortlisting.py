@@ -21,7 +21,7 @@ class Bonus(NamedTuple):
 
     of_positions: Callable[[Tensor], Tensor]  # of those laid out as [n, 3, m]
     of_tags: Callable[[Tensor], Tensor] | None  # of [1, n] rows
-    tags_count: Tensor
+    tags_matter: Tensor
 
 
 def top(scores: Tensor, count: Tensor, *, ordered: bool = False) -> list[Tensor]:
@@ -75,7 +75,7 @@ class Shortlister:
         if of_tags is None:
             return scores
         return only_if(
-            bonus.tags_count, lambda: with_nearness(true_scale=True) + of_tags(self._rows(blocks)).flatten(0), scores
+            bonus.tags_matter, lambda: with_nearness(true_scale=True) + of_tags(self._rows(blocks)).flatten(0), scores
         )
 
     def _rows(self, blocks: Tensor | None) -> Tensor:

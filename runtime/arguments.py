@@ -8,7 +8,7 @@ from typing import Any
 
 from runtime.errors import InputError
 from runtime.limits import MAX_ITEMS_PER_REQUEST, MAX_TEXT_CHARS
-from runtime.personal.events import LOG_ROW_ID
+from runtime.personal.events import LOG_ROW_ID, THUMBS, Scale
 from runtime.text import as_id
 
 
@@ -68,3 +68,13 @@ def as_event_id(value: object) -> str:
     if event_id == LOG_ROW_ID:
         raise InputError(f"An event's ID cannot be {LOG_ROW_ID!r}.")
     return event_id
+
+
+def as_rating(rating: object, described: Mapping[str, float] | None) -> tuple[float | None, Scale | None]:
+    """With its scale. `described` is the manifest's, which a model of a usage log lacks."""
+    if rating is None:
+        return None, None
+    if described:
+        return as_number(rating, "The rating", described["low"], described["high"]), Scale.of(described)
+    # Above 0 it is a use; as a rating it would turn the exported log into one of ratings.
+    return (None, None) if as_number(rating, "The rating", 0) else (0.0, THUMBS)

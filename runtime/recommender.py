@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from runtime.arguments import as_count, as_event_id, as_ids, as_number, as_pairs, as_position
+from runtime.arguments import as_count, as_event_id, as_ids, as_number, as_pairs, as_position, as_rating
 from runtime.bundle.opened import Bundle
 from runtime.bundle.paths import find_bundle, profiles_path
 from runtime.bundle.plan import TOP
 from runtime.context import Place
 from runtime.errors import InputError, StorageError
 from runtime.limits import MAX_ITEMS_PER_SKIP, MAX_TAGS_PER_REQUEST
-from runtime.personal.events import SKIP, THUMBS, Event, Scale, new_id
+from runtime.personal.events import SKIP, Event, new_id
 from runtime.personal.events_json import event_as_json, events_from_json
 from runtime.personal.item_changes import ItemChange
 from runtime.personal.profiles import Profiles
@@ -134,7 +134,7 @@ class Recommender:
         No rating means "used". The lowest rating is a dislike; on a model of a usage log, that is 0.
         """
         people, user, item = self._deployment.current(), as_id(user, "user"), as_id(item, "item")
-        rating, scale = _rating_and_scale(rating, people.bundle.manifest["scale"])
+        rating, scale = as_rating(rating, people.bundle.manifest["scale"])
         stored_id = new_id() if event_id is None else as_event_id(event_id)
         person, context = people.get(user), people.bundle.context
         situation = context.read(sensed_context, person.places)
@@ -231,12 +231,3 @@ class Recommender:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _rating_and_scale(rating: object, described: Mapping[str, float] | None) -> tuple[float | None, Scale | None]:
-    if rating is None:
-        return None, None
-    if described:
-        return as_number(rating, "The rating", described["low"], described["high"]), Scale.of(described)
-    # Above 0 it is a use; as a rating it would turn the exported log into one of ratings.
-    return (None, None) if as_number(rating, "The rating", 0) else (0.0, THUMBS)

@@ -1,8 +1,8 @@
 """What the exporter and the evaluation may ask of a trained model.
 
 The exporter runs the methods of `Model` on symbolic values to write its graphs, so they keep to the torch operations
-in exporter/tracing.py and never read a size. Shapes: B requests, D dimensions, E events, M own items, N items, and
-L listed items, which are the own items and then those that tend to follow the latest ones.
+in exporter/operations.py and never read a size. Shapes: B requests, D dimensions, E events, M own items, N items,
+and L listed items, which are the own items and then those that tend to follow the latest ones.
 """
 
 from abc import ABC, abstractmethod
@@ -162,7 +162,7 @@ class Model(nn.Module, ABC):
 
     @property
     def calibration(self) -> dict[str, float] | None:
-        """What turns scores into probabilities, as runtime/serving/probability.py reads it."""
+        """What turns scores into probabilities, as runtime/serving/details.py reads it."""
         return None
 
     @abstractmethod
@@ -194,9 +194,9 @@ class Model(nn.Module, ABC):
         """[B, N] first scores, by which a shortlist is chosen."""
 
     def fold_memory(self, history: History, tables: ItemTables, state: State) -> State:
-        """What `rescore` needs that depends on the user alone. Its entry "listed", [B, L], is in every model.
+        """What `rescore` needs that depends on the user alone. Every model with memory gives the entry "listed".
 
-        That has the listed items, and the unknown row as padding.
+        That is [B, L]: the listed items, and the unknown row as padding.
         """
         raise NotImplementedError
 
@@ -205,7 +205,7 @@ class Model(nn.Module, ABC):
         raise NotImplementedError
 
     def tag_bonus(self, state: State, tables: ItemTables, rows: Tensor) -> Tensor:
-        """[B, N] what their tags add to the [B, N] `rows`. It is 0 unless the state's "tags_count" is true."""
+        """[B, N] what their tags add to the [B, N] `rows`. It is 0 unless the state's "tags_matter" is true."""
         raise NotImplementedError
 
     def rescore(

@@ -66,7 +66,7 @@ class Scorer:
         facts, bonus = self.tables.facts, torch.zeros(())
         if facts.positions is not None and self.model.has_memory:
             bonus = self.model.shortlist_bonus(state, request, facts.positions[:-1].T[None], weight)
-        if "tags_count" in state and state["tags_count"].any():
+        if "tags_matter" in state and state["tags_matter"].any():
             every_row = torch.arange(len(self.items)).expand(len(request.conditions), -1)
             bonus = bonus + self.model.tag_bonus(state, self.tables, every_row)
         return bonus

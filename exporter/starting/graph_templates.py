@@ -63,12 +63,12 @@ def _graphs() -> dict[str, GraphDraft]:
     return {"fold": fold, "exact": exact, "ready": _ready(fold, state, catalogue), "similar": _similar()}
 
 
-def _catalogue_in(graph: GraphDraft) -> model.Catalogue:
+def _catalogue_in(graph: GraphDraft) -> model.CatalogueTables:
     tags = ItemTags(
         integers(graph, f"{TABLE}tags", "N", TAGS_PER_ITEM, dtype=torch.int32), floats(graph, f"{TABLE}rarities", "T")
     )
     facts = Facts(floats(graph, f"{TABLE}positions", "N", 3), tags, strangers_in(graph))
-    return model.Catalogue(
+    return model.CatalogueTables(
         facts,
         integers(graph, f"{TABLE}unknown", 1),
         floats(graph, f"{TABLE}has_tags", 1),
@@ -86,7 +86,7 @@ def _exact(like: State) -> GraphDraft:
     return give_best(graph, scores, torch.cat([state["listed"], rows], 1), count(graph, "k"))
 
 
-def _ready(fold: GraphDraft, state: State, catalogue: model.Catalogue) -> GraphDraft:
+def _ready(fold: GraphDraft, state: State, catalogue: model.CatalogueTables) -> GraphDraft:
     """Without a position, new items differ only by their tags, so the fold can choose the best of them."""
     listed, unknown = state["listed"], catalogue.unknown
     of_rows = functional.pad(state["of_sets"].gather(1, catalogue.sets), (0, READY_DEPTH), value=-torch.inf)

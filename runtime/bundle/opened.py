@@ -24,12 +24,13 @@ class Bundle:
     Nothing in it refers back to it, so its memory and its copies are released as soon as it is dropped.
     """
 
-    def __init__(self, folder: Path, retired: Iterable[str] = ()) -> None:
+    def __init__(self, folder: Path, earlier_names: Iterable[str] = ()) -> None:
+        """`earlier_names` are readings that a bundle before this one took. They are ignored, not refused."""
         self.folder = folder
         self.manifest = manifest = read_manifest(folder)
         try:
             self.files = {role: listed_file(folder, entry) for role, entry in manifest["files"].items()}
-            self.context = ContextReader(manifest["context"], retired)
+            self.context = ContextReader(manifest["context"], earlier_names)
             with self._mappable("catalogue") as catalogue:
                 self.catalogue = Catalogue(catalogue, manifest["catalogue"])
             with self._mappable("tables") as tables:

@@ -43,7 +43,7 @@ class Situation:
 class ContextReader:
     """Applies a compiled spec. It keeps nothing between calls, so threads may share it."""
 
-    def __init__(self, spec: dict[str, Any], retired: Iterable[str] = ()) -> None:
+    def __init__(self, spec: dict[str, Any], earlier_names: Iterable[str] = ()) -> None:
         check_spec(spec)
         self.dimensions = [
             Dimension(spec["dimensions"][index], index, first) for index, first in enumerate(first_conditions(spec))
@@ -73,7 +73,7 @@ class ContextReader:
             self.clock_source = self._time
         self._clock_rules = clock_rules[self.clock_source] if self.clock_source else []
         self.names = frozenset(spelling.values())
-        for name in retired:
+        for name in earlier_names:
             if label_key(name) not in spelling:
                 spelling[label_key(name)] = name
                 self._unused[name] = "only an earlier model used it"

@@ -17,7 +17,7 @@ from runtime.personal.users_file import UserEntry, UsersFile
 _NO_ENTRY = UserEntry([], [], None, [])
 
 
-class Recent(NamedTuple):
+class RecentHistory(NamedTuple):
     """What answering a user takes. Each list is in history order."""
 
     events: list[Event]  # the window, which holds no skips
@@ -29,7 +29,7 @@ class Recent(NamedTuple):
     latest_order: int
 
 
-class Histories:
+class StoredHistories:
     def __init__(self, profiles: Profiles, users: UsersFile | None) -> None:
         self._profiles, self._users = profiles, users
 
@@ -39,7 +39,7 @@ class Histories:
             own, undone = self._scaled(records.whole()), _undone(records)
         return _merged(own, with_ids(user, self._entry(user, records.cursor).events), undone)
 
-    def recent(self, user: str, window: int, skip_limit: int) -> Recent:
+    def recent(self, user: str, window: int, skip_limit: int) -> RecentHistory:
         with self._profiles.records(user) as records:
             own, undone = self._scaled(records.latest(EVENTS, window)), _undone(records)
             entry = self._entry(user, records.cursor, limit=window + len(undone))
@@ -50,7 +50,7 @@ class Histories:
             on_disliked_items = self._on_disliked_items(records, entry, events, undone)
             skips = records.latest(SKIPS, skip_limit)
         latest_order = max(records.latest_order, events[-1].order if events else 0)
-        return Recent(events, skips, on_disliked_items, entry.row, records.places, records.cursor, latest_order)
+        return RecentHistory(events, skips, on_disliked_items, entry.row, records.places, records.cursor, latest_order)
 
     def since(self, user: str, cursor: Cursor, limit: int) -> tuple[list[Event] | None, Cursor, tuple[Place, ...]]:
         """What `UserRecords.since` gives, with the user's cursor and places as they are now."""

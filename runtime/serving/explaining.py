@@ -30,12 +30,12 @@ class Effects:
         self.moment = ranker.moment(situation)
         best, _ = ranker.top(self.moment, RIVALS + 1)
         self._rows = [row, *[each for each in best if each != row and ranker.is_ranked(each)][:RIVALS]]
-        self.score, self._lead = self._standing(ranker, self.moment)
+        self.score, self._lead = self._score_and_lead(ranker, self.moment)
         self.on_item: Rows = np.flatnonzero(ranker.history.rows == row)
         self._of_events: dict[tuple[int, ...], Change] = {}
 
     def against(self, moment: Moment, ranker: Ranker | None = None) -> Change:
-        score, lead = self._standing(ranker or self.ranker, moment)
+        score, lead = self._score_and_lead(ranker or self.ranker, moment)
         return Change(self.score - score, self._lead - lead)
 
     def without_events(self, *events: int) -> Change:
@@ -69,18 +69,18 @@ class Effects:
             effects.append((EventEffect(item, labels, rating, change.score), change))
         return effects
 
-    def _standing(self, ranker: Ranker, moment: Moment) -> tuple[float, float]:
-        """The score and the lead, which is over the log of the rivals' summed odds."""
+    def _score_and_lead(self, ranker: Ranker, moment: Moment) -> tuple[float, float]:
+        """The lead is over the log of the rivals' summed odds."""
         score, *rivals = ranker.scores(moment, self._rows)
         return score, score - float(np.logaddexp.reduce(rivals)) if rivals else score
 
     def _ranker(self, history: Window, steps_back: int = 0) -> Ranker:
         bundle, row = self.ranker.bundle, self.ranker.user_row
         if row and bundle.learns_weights:
-            can_go_back = 0 < steps_back < len(row.rows)
-            learnt = row.learnt_events - steps_back if can_go_back else row.learnt_events
-            row = UserRow(row.rows[:-steps_back] if can_go_back else row.rows, learnt)
-            history = history if can_go_back else history._replace(total=learnt)
+            if 0 < steps_back < len(row.rows):
+                row = UserRow(row.rows[:-steps_back], row.learnt_events - steps_back)
+            else:
+                history = history._replace(total=row.learnt_events)  # so that the weights are held
         return Ranker(bundle, history, self.ranker.items, row)
 
     def _likely_events(self) -> list[int]:
@@ -99,11 +99,10 @@ class Effects:
             *own[:1].tolist(),
             *own[np.argsort(-shared, kind="stable")].tolist(),
         ]
-        likely += (
-            usable[::-1][:EVENTS_TRIED].tolist()
-            if len(own) or bundle.learns_weights
-            else self._on_related_items(usable)
-        )
+        if len(own) or bundle.learns_weights:
+            likely += usable[::-1][:EVENTS_TRIED].tolist()
+        else:
+            likely += self._on_related_items(usable)
         return list(dict.fromkeys(likely))[:EVENTS_TRIED]
 
     def _on_related_items(self, usable: Rows) -> list[int]:

@@ -12,7 +12,7 @@ from runtime.context import Place
 from runtime.errors import StorageError
 from runtime.limits import LIVE_SKIPS
 from runtime.personal.events import SKIP, Event, history_order
-from runtime.personal.histories import Histories
+from runtime.personal.histories import StoredHistories
 from runtime.personal.item_changes import ItemChanges
 from runtime.personal.profile_summary import EVENTS, Cursor
 from runtime.personal.profiles import Profiles
@@ -49,7 +49,7 @@ class People:
         self._most_bytes = CACHE_BYTES if cache_bytes is None else cache_bytes
         self.bundle, self._profiles, self._users = bundle, profiles, users
         profiles.file.scale = profiles.file.scale or first_scale(bundle.manifest)
-        self.histories = Histories(profiles, users)
+        self.histories = StoredHistories(profiles, users)
         self._window: int = bundle.manifest["state_events"]
         self._has_rows = users is not None and users.stamp == bundle.manifest["stamp"]
         self._newcomer: Ranker | None = None

@@ -100,11 +100,8 @@ class Ranker(UserState):
         if choice.allowed is None and not choice.exact and plan.can_scan(size, len(banned), k + len(choice.excluded)):
             role, request["banned"] = "scan", banned
         else:
-            allowed = (
-                np.ones(self.bundle.unknown, bool)
-                if choice.allowed is None
-                else choice.allowed[: self.bundle.unknown].copy()
-            )
+            unknown = self.bundle.unknown
+            allowed = np.ones(unknown, bool) if choice.allowed is None else choice.allowed[:unknown].copy()
             allowed[banned] = False
             request["candidates"] = candidates = allowed.nonzero()[0]
             role = "filter" if not choice.exact and plan.should_filter(size, len(candidates)) else "exact"
@@ -175,9 +172,9 @@ class Ranker(UserState):
 
     def _open_count(self, offsets: NDArray[np.float32]) -> int:
         """How many listed items may be recommended."""
-        return (
-            int(np.count_nonzero((offsets[0] == 0) & (self.listed != self.bundle.unknown))) if len(self.listed) else 0
-        )
+        if not len(self.listed):
+            return 0
+        return int(np.count_nonzero((offsets[0] == 0) & (self.listed != self.bundle.unknown)))
 
     def _in_chunks(self, request: Feed, k: int) -> Ranked:
         """The exact best k, or all there are. The listed items go with the first chunk."""

@@ -12,7 +12,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from exporter import tracing
+from exporter import operations, tracing
 from exporter.onnx_graph import GraphDraft
 from exporter.tables import Tables
 from trainer.rows import add_rows, between, only_if, pick_rows, stepping, sum_of_later
@@ -141,8 +141,8 @@ def run(graph, given, folder):
 
 
 def test_every_operator_has_a_case():
-    methods = {name for name in vars(tracing._Writer) if not name.startswith("_")} - {"node", "nodes"}
-    assert {name for name, cases in CASES.items() if cases} == {*methods, *tracing._DIRECT, *tracing._OPERATORS}
+    methods = {name for name in vars(operations.OperationWriter) if not name.startswith("_")} - {"node", "nodes"}
+    assert {name for name, cases in CASES.items() if cases} == {*methods, *operations.DIRECT, *tracing._OPERATORS}
 
 
 @pytest.mark.parametrize(

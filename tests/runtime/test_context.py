@@ -19,7 +19,7 @@ from runtime.limits import MAX_DIMENSIONS, MAX_READINGS, MAX_TEXT_CHARS
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "context.json").read_text())
 SPEC = REFERENCE["spec"]
-READER = ContextReader(SPEC, retired=["mood", "heat"])
+READER = ContextReader(SPEC, earlier_names=["mood", "heat"])
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 
 

@@ -9,7 +9,7 @@ from runtime.context import Place
 from runtime.errors import InputError
 from runtime.limits import MAX_PLACES_PER_USER
 from runtime.personal.events import Event
-from runtime.personal.histories import Histories
+from runtime.personal.histories import StoredHistories
 from runtime.personal.profiles import Profile, Profiles
 from runtime.personal.profiles_file import ProfilesFile
 from tests.storage import items_of, numbered_events, tell
@@ -107,7 +107,7 @@ def test_the_work_of_a_read_or_a_write_does_not_grow_with_the_history(profiles):
         steps = []
         with profiles.file.reading() as db:
             db.set_progress_handler(lambda: steps.append(1), 1)
-        assert len(Histories(profiles, None).recent(user, 20, 20).events) == 20
+        assert len(StoredHistories(profiles, None).recent(user, 20, 20).events) == 20
         tell(profiles, user, "item 1")
         assert len(items_of(profiles, user)) == 50
         return len(steps)

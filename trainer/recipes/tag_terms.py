@@ -10,7 +10,7 @@ from trainer.rows import for_each
 MOST_VERDICTS = 3  # a tag's balance of likes and dislikes counts up to this
 
 
-def tags_count(demotions: Tensor, facts: Facts) -> Tensor:
+def tags_matter(demotions: Tensor, facts: Facts) -> Tensor:
     """[B] false where `tag_terms` is certain to be 0, as it is for most users."""
     lowest = demotions.amin(-1)
     return lowest < (facts.strangers.tags.select(-1, 0).amax(0).float() if facts.strangers else 0)

@@ -20,7 +20,7 @@ OUTCOMES = 4  # level, not liked, log uses, and whether the event is to be passe
 GAIN = 8.0  # an event that is just like the present counts as this many
 
 
-class Head(NamedTuple):
+class HeadStart(NamedTuple):
     """Where a head starts. An event's log weight falls by each figure times how unlike the present it is in that."""
 
     context: float = 0.01  # for each dimension that differs
@@ -35,26 +35,26 @@ class Head(NamedTuple):
     before_previous: float = 0.02
 
 
-UNTIMED_HEADS = (Head(context=0.3), Head(context=1.0), Head(context=2.5))
+UNTIMED_HEADS = (HeadStart(context=0.3), HeadStart(context=1.0), HeadStart(context=2.5))
 TIMED_HEADS = (
-    Head(days=0.03),
-    Head(days=0.5),
-    Head(days=40),
-    Head(events=0.3),
-    Head(events=0.02),
-    Head(hour=4, half_day=1, days=0.01),
-    Head(hour=15, weekend=1.5, days=0.08),
-    Head(hour=3, week=4),
-    Head(previous=6),
-    Head(previous=6, events=0.03, pause=0.1),
-    Head(previous=4, before_previous=4),
-    Head(pause=0.5, events=0.003),
-    Head(context=0.7, days=0.02),
+    HeadStart(days=0.03),
+    HeadStart(days=0.5),
+    HeadStart(days=40),
+    HeadStart(events=0.3),
+    HeadStart(events=0.02),
+    HeadStart(hour=4, half_day=1, days=0.01),
+    HeadStart(hour=15, weekend=1.5, days=0.08),
+    HeadStart(hour=3, week=4),
+    HeadStart(previous=6),
+    HeadStart(previous=6, events=0.03, pause=0.1),
+    HeadStart(previous=4, before_previous=4),
+    HeadStart(pause=0.5, events=0.003),
+    HeadStart(context=0.7, days=0.02),
 )
-TIME_SENSES = Head._fields[1:]
+TIME_SENSES = HeadStart._fields[1:]
 
 
-class Events(NamedTuple):
+class EventTerms(NamedTuple):
     """The latest COMPARED_EVENTS, as the heads read them. No parameter has been applied."""
 
     slots: Tensor  # [B, E, 1]
@@ -81,7 +81,7 @@ class Heads(nn.Module):
         self.outcomes = nn.Parameter(torch.zeros(3, self.count))
         self.gain = nn.Parameter(torch.zeros(self.count))
 
-    def events(self, history: History, timeline: Timeline | None) -> Events:
+    def events(self, history: History, timeline: Timeline | None) -> EventTerms:
         event = signals(history.ratings, history.uses, self.shape.scale)
         passed_over = 1 - event.present + event.disliked * history.told
         outcomes = [event.level, 1 - event.liked, history.uses.clamp(min=1).log(), passed_over]
@@ -89,7 +89,7 @@ class Heads(nn.Module):
         terms = _columns([*(self._times(history, timeline) if timeline else ()), *outcomes])
         if timeline:
             terms = torch.cat([self.week[history.week_slots[..., -COMPARED_EVENTS:]], terms], -1)
-        return Events(history.slots[..., -COMPARED_EVENTS:].unsqueeze(-1), conditions, terms)
+        return EventTerms(history.slots[..., -COMPARED_EVENTS:].unsqueeze(-1), conditions, terms)
 
     def _times(self, history: History, timeline: Timeline) -> list[Tensor]:
         item = (history.slots.float() + 1) * timeline.present
@@ -108,7 +108,7 @@ class Heads(nn.Module):
         ]
 
     def moment(self, request: Request) -> Tensor:
-        """[B, terms], the present's side of `Events.terms`. Sequences count only where the request follows on."""
+        """[B, terms], the present's side of `EventTerms.terms`. Sequences count only where the request follows on."""
         follows_on = self.week[:, :1]
         of_slots = functional.pad(torch.cat([self.week, follows_on, follows_on], 1), (0, 3), value=1)
         pause = log_pause(request.pause_s)
@@ -121,7 +121,7 @@ class Heads(nn.Module):
         return self.start[0] * (2 * self.dimensions).exp()
 
     def forward(self, state: State, conditions: Tensor, moment: Tensor, ones: Tensor) -> Tensor:
-        """[B, C, heads], like `ones`: the log of 1 + each weighted count. The state holds the Events."""
+        """[B, C, heads], like `ones`: the log of 1 + each weighted count. The state holds the EventTerms."""
         terms = state["event_terms"]
         weights = torch.cat([self.outcomes, self.outcomes.new_full((1, self.count), PASSED_OVER)])
         if self.shape.timed:

@@ -1,6 +1,6 @@
 """The default recipe: a paper's network gives each item a first score, and then the final one to the best of them."""
 
-from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -10,41 +10,19 @@ from trainer.config import Config
 from trainer.contract import Followers, History, Items, ItemTables, Model, Request, Shape, State
 from trainer.models import build_network
 from trainer.nearness import nearness, nearness_of_rows, sensed_pull
-from trainer.recipes.default.evidence import LIKES_FIGURE, MET_FIGURE, Totals
+from trainer.recipes.default import listed_tags
+from trainer.recipes.default.evidence import Totals
 from trainer.recipes.default.item_vectors import LEARNED_WIDTH, ItemVectors
 from trainer.recipes.default.rating_memory import RatingMemory
 from trainer.recipes.default.rescorer import NO_FLOOR, Candidates, Rescorer
+from trainer.recipes.default.taste import Taste
+from trainer.recipes.default.timeline import HABIT_PULL
 from trainer.recipes.signals import from_level, signals
-from trainer.recipes.tag_terms import tag_balances, tag_terms, tags_count
+from trainer.recipes.tag_terms import tags_matter
 from trainer.rows import as_column, only_if
 
 MOST_FOLLOWERS, FEWEST_FOLLOWERS, FOLLOWER_ENTRIES = 20, 6, 2_000_000  # for each item, and in all
 SMALL_CATALOGUE = 200  # scoring all of it is as quick as scoring some, and no user's state then holds vectors
-HABIT_PULL = 1.0  # no log has enough absences to teach that habits come first after one, so that is fixed
-
-Sum = Callable[[Tensor], Tensor]
-
-
-class Taste(nn.Module):
-    """A user as the weighted sum of their items' vectors."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.weighting = nn.Parameter(torch.zeros(4))
-
-    def item_weights(self, count: Tensor, liked: Tensor, disliked: Tensor, uses: Tensor) -> Tensor:
-        """From an item's totals over the user's events. Dislikes start as saying nothing."""
-        liked_share, disliked_share = liked / count.clamp(min=1), disliked / count.clamp(min=1)
-        features = torch.stack([liked_share - 1, disliked_share, count.clamp(min=1).log(), uses.clamp(min=1).log()], -1)
-        return (count > 0).float() * (1 - 0.7 * disliked_share) * (features @ self.weighting).exp()
-
-    def forward(self, totals: Totals, stands_for: Tensor, pooled: Sum, total: Sum) -> Tensor:
-        """Each item `stands_for` so many of the user's. `total` sums over a user's items, `pooled` their vectors.
-
-        The weights only share out a fixed length, or training would grow them to escape the vectors' penalty.
-        """
-        weights, items = self.item_weights(*totals) * stands_for, total(stands_for)
-        return pooled(weights) * (items * (items + 1) ** -0.5 / total(weights).clamp(min=1e-6))
 
 
 class DefaultModel(Model):
@@ -148,14 +126,14 @@ class DefaultModel(Model):
         evidence = self.rescorer.evidence(history, tables, state["taste"])
         memory = self.rescorer.fold(evidence, state["taste"], state.get("traits"))
         if tables.facts.has_tags:
-            memory["tags_count"] = tags_count(evidence.demotions, tables.facts)
+            memory["tags_matter"] = tags_matter(evidence.demotions, tables.facts)
         return memory
 
     def shortlist_bonus(self, state: State, request: Request, positions: Tensor, weight: float) -> Tensor:
         return nearness(state["origin"], request, positions) * (sensed_pull(request) + weight)
 
     def tag_bonus(self, state: State, tables: ItemTables, rows: Tensor) -> Tensor:
-        return tag_terms(_tag_balances(state, tables), tables.facts._replace(strangers=None).tags_of(rows, rows), 0.0)
+        return listed_tags.terms_of_rows(state, tables, rows)
 
     def rescore(
         self,
@@ -169,8 +147,8 @@ class DefaultModel(Model):
         items = torch.cat([state["listed"], rows], -1)
         every_row = torch.minimum(items, torch.tensor(tables.unknown))
         is_batch = state["figures"].dim() == 3
-        chosen = (items, every_row) if is_batch else (items.squeeze(0), every_row.squeeze(0))
-        vectors, (first, bias, near) = self.first_figures(state["origin"], request, query, tables, chosen[1], chosen[0])
+        as_items, as_rows = (items, every_row) if is_batch else (items.squeeze(0), every_row.squeeze(0))
+        vectors, (first, bias, near) = self.first_figures(state["origin"], request, query, tables, as_rows, as_items)
 
         blank = rows.float() * 0
         offsets = state["offsets"] if listed_offsets is None else state["offsets"] + listed_offsets
@@ -178,9 +156,8 @@ class DefaultModel(Model):
         if tables.positions is not None:
             offsets = offsets + sensed_pull(request) * near.squeeze(-1)
         if tables.facts.has_tags:
-            offsets = only_if(
-                state["tags_count"], lambda: offsets + _tag_terms(state, tables, items, every_row, blank), offsets
-            )
+            of_tags = partial(listed_tags.terms_of_candidates, state, tables, items, every_row, blank)
+            offsets = only_if(state["tags_matter"], lambda: offsets + of_tags(), offsets)
 
         # A network may turn upwards below what it was trained on, so there a new item follows its first score.
         floors = torch.cat([state["listed"].float() * 0 + NO_FLOOR, blank + self.rescorer.lowest_first], -1)
@@ -220,21 +197,3 @@ class DefaultModel(Model):
         correction = self.network.level(self.network.query(state, conditions), items.vector)
         level = estimate.general + estimate.own + estimate.doubt * self.rating_trust * correction
         return from_level(level.squeeze(0), self.shape.scale)
-
-
-def _listed_figure(state: State, figure: int) -> Tensor:
-    """[B, L]"""
-    values = state["figures"].select(-1, figure)
-    return values if values.dim() == 2 else values.unsqueeze(0)
-
-
-def _tag_balances(state: State, tables: ItemTables) -> Tensor:
-    facts, rows = tables.facts, torch.minimum(state["listed"], torch.tensor(tables.unknown))
-    assert facts.tags
-    verdicts = torch.where(state["offsets"] < 0, -1.0, (_listed_figure(state, LIKES_FIGURE) > 0).float())
-    return tag_balances(verdicts, facts.tags_of(state["listed"], rows), facts.tags.rarities)
-
-
-def _tag_terms(state: State, tables: ItemTables, items: Tensor, rows: Tensor, blank: Tensor) -> Tensor:
-    terms = tag_terms(_tag_balances(state, tables), tables.facts.tags_of(items, rows), (items > rows).float())
-    return terms * (1 - torch.cat([_listed_figure(state, MET_FIGURE), blank], -1))

@@ -21,7 +21,7 @@ from trainer.recipes.default.evidence import (
     own_evidence,
 )
 from trainer.recipes.default.following import VOTES, following, listed_followers
-from trainer.recipes.default.heads import OUTCOMES, Events, Heads
+from trainer.recipes.default.heads import OUTCOMES, EventTerms, Heads
 from trainer.recipes.default.item_vectors import LEARNED_WIDTH
 from trainer.recipes.default.timeline import WEEK_TERMS, Timeline
 from trainer.recipes.signals import signals
@@ -43,7 +43,7 @@ class Evidence(NamedTuple):
     offsets: Tensor  # [B, L] a demotion, or −∞ for padding
     user: Tensor  # [B, USER_FIGURES]
     origin: Tensor  # [B, 3] where the last item is
-    events: Events
+    events: EventTerms
     demotions: Tensor  # [B, M] the own items' offsets
 
 

@@ -12,6 +12,7 @@ from trainer.contract import History
 from trainer.rows import sum_of_later
 
 UNKNOWN_GAP_S = 3_600.0
+HABIT_PULL = 1.0  # no log has enough absences to teach that habits come first after one, so that is fixed
 WEEK_TERMS = 8
 
 

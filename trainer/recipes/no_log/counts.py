@@ -86,7 +86,7 @@ class Present(NamedTuple):
         return cls(torch.cat([_WEEK[week_slot].squeeze(0), log_pause(pause_s), last_two], 1), conditions, pause_s)
 
 
-class Recent(NamedTuple):
+class ComparedEvents(NamedTuple):
     """The latest events before some moment."""
 
     moments: Tensor  # [E, columns]
@@ -104,7 +104,7 @@ class Recent(NamedTuple):
         return add_rows(floors, self.slots, torch.cat([of_heads, of_dimensions], 1).clamp(min=-30).exp()).log()
 
 
-class Events(NamedTuple):
+class PaddedHistory(NamedTuple):
     """A history after one blank event, so that even its first event has some before it."""
 
     moments: Tensor
@@ -116,7 +116,7 @@ class Events(NamedTuple):
     last_two: Tensor  # [1, 2] the items that the next event will follow
 
     @classmethod
-    def of(cls, history: History) -> "Events":
+    def of(cls, history: History) -> "PaddedHistory":
         line, event = Timeline.of(history, LONGEST_PAUSE_S), signals(history.ratings, history.uses, None)
         items = functional.pad((history.slots.float() + 1) * line.present, (2, 0))
         others = torch.cat([log_pause(line.gap_s), items[..., 1:-1], items[..., :-2]], 0).transpose(0, 1)
@@ -132,7 +132,7 @@ class Events(NamedTuple):
             torch.cat([items[..., -1:], items[..., -2:-1]], 1),
         )
 
-    def before(self, stop: Tensor, blank: Tensor) -> tuple[Recent, Tensor]:
+    def before(self, stop: Tensor, blank: Tensor) -> tuple[ComparedEvents, Tensor]:
         """Those before the place `stop`, and how many of them liked each item: [M, 1], like the zeros in `blank`."""
         start = torch.maximum(stop - torch.tensor(COMPARED_EVENTS), torch.tensor(0))
         moments, conditions, slots, liked = (
@@ -140,7 +140,7 @@ class Events(NamedTuple):
         )
         steps, log_weights = (between(part, start, stop, 1) for part in (self.steps, self.log_weights))
         ages = torch.cat([sum_of_later(steps), log_weights], 0).transpose(0, 1)
-        recent = Recent(moments, conditions, slots, ages @ _of_age(*HEADS), ages @ _of_age(OF_A_DIMENSION))
+        recent = ComparedEvents(moments, conditions, slots, ages @ _of_age(*HEADS), ages @ _of_age(OF_A_DIMENSION))
         return recent, add_rows(blank, slots, liked)
 
     def at(self, place: Tensor) -> Present:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from trainer.recipes.no_log.counts import COMPARED_EVENTS, NOT_MET, Events, trend
+from trainer.recipes.no_log.counts import COMPARED_EVENTS, NOT_MET, PaddedHistory, trend
 from trainer.rows import between, stepping
 
 TURN_EVENTS = 256
@@ -25,17 +25,17 @@ _CARRIED_ON[0, 0::2] = _CARRIED_ON[TURN_EVENTS, 1::2] = 0
 _OLDER = (torch.arange(2 * TURN_EVENTS) < TURN_EVENTS).long()
 
 
-class Progress(NamedTuple):
-    """Numbers of events, [1] each."""
+class EventCounts(NamedTuple):
+    """[1] each."""
 
-    learnt: Tensor
+    learnt: Tensor  # that the weights already rest on
     total: Tensor
     held: Tensor  # the latest, which the history holds
 
 
-def learn(events: Events, start: Tensor, floors: Tensor, steps: Tensor, progress: Progress) -> Tensor:
+def learn(events: PaddedHistory, start: Tensor, floors: Tensor, steps: Tensor, event_counts: EventCounts) -> Tensor:
     """`steps`, [kept, PARTS × F], with a row for each event learned since."""
-    learnt, total, held = progress
+    learnt, total, held = event_counts
     latest = torch.maximum(total - torch.tensor(1), torch.tensor(0))
     first = torch.maximum(learnt, latest - latest % torch.tensor(TURN_EVENTS) - torch.tensor(TURN_EVENTS))
     first_place, blank = first - total + held + torch.tensor(1), floors.narrow(1, 0, 1) * 0

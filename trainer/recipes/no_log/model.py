@@ -8,9 +8,17 @@ from torch.nn import functional
 
 from trainer.contract import Facts, History, Request, State
 from trainer.nearness import NOWHERE, nearness_of_rows, sensed_pull
-from trainer.recipes.default.model import HABIT_PULL
-from trainer.recipes.no_log.counts import FLOOR, NOT_MET, Events, Present, Recent, starting_weights, trend
-from trainer.recipes.no_log.learning import Progress, learn, weights_after
+from trainer.recipes.default.timeline import HABIT_PULL
+from trainer.recipes.no_log.counts import (
+    FLOOR,
+    NOT_MET,
+    ComparedEvents,
+    PaddedHistory,
+    Present,
+    starting_weights,
+    trend,
+)
+from trainer.recipes.no_log.learning import EventCounts, learn, weights_after
 from trainer.recipes.signals import signals
 from trainer.recipes.tag_terms import tag_balances, tag_terms
 from trainer.rows import between, only_if
@@ -19,8 +27,8 @@ UNHEARD_OF = 10  # items that share the chance of a new one, beside those that t
 USUAL_NEARNESS = 3.0  # about 5 km: a new item at this distance keeps its share
 
 
-class Catalogue(NamedTuple):
-    """Its tables are not known until cars-init runs."""
+class CatalogueTables(NamedTuple):
+    """These are not known until cars-init runs."""
 
     facts: Facts
     unknown: Tensor  # [1]
@@ -29,13 +37,13 @@ class Catalogue(NamedTuple):
     sets: Tensor  # [1, N + 1] each row's place in them
 
 
-def fold(history: History, catalogue: Catalogue, steps: Tensor, learnt: Tensor, total: Tensor) -> State:
-    events, zeros = Events.of(history), torch.zeros_like(history.items, dtype=torch.float32)
+def fold(history: History, catalogue: CatalogueTables, steps: Tensor, learnt: Tensor, total: Tensor) -> State:
+    events, zeros = PaddedHistory.of(history), torch.zeros_like(history.items, dtype=torch.float32)
     own_count = torch.ones_like(history.items).sum(1)
     held, blank = torch.ones_like(history.slots).sum(1), zeros.transpose(0, 1)
     start = starting_weights(history.conditions.select(-1, 0))
     floors = (blank + FLOOR) + start * 0
-    steps = learn(events, start, floors, steps, Progress(learnt, total, held))
+    steps = learn(events, start, floors, steps, EventCounts(learnt, total, held))
 
     recent, likes = events.before(held + torch.tensor(1), blank)
     likes = likes.transpose(0, 1)
@@ -64,7 +72,7 @@ def fold(history: History, catalogue: Catalogue, steps: Tensor, learnt: Tensor, 
     }
 
 
-def _by_tags(catalogue: Catalogue, listed: Tensor, verdicts: Tensor) -> Tensor:
+def _by_tags(catalogue: CatalogueTables, listed: Tensor, verdicts: Tensor) -> Tensor:
     """[1, L + K] what their tags add to the listed items, and to a row with each set of tags."""
     facts = catalogue.facts
     assert facts.tags and facts.strangers
@@ -77,11 +85,11 @@ def _by_tags(catalogue: Catalogue, listed: Tensor, verdicts: Tensor) -> Tensor:
     return only_if(has_tags > 0, terms, functional.pad(listed.float() * 0, (0, 1)))
 
 
-def score_listed(state: State, request: Request, catalogue: Catalogue, *, has_position: bool) -> Tensor:
+def score_listed(state: State, request: Request, catalogue: CatalogueTables, *, has_position: bool) -> Tensor:
     """[1, L]"""
     met, offsets, listed = state["met"], state["offsets"], state["listed"]
     present = Present.of(request.week_slot, request.pause_s, state["last_two"], request.conditions)
-    figures = Recent(*(state[name] for name in Recent._fields)).log_counts(present, state["floors"])
+    figures = ComparedEvents(*(state[name] for name in ComparedEvents._fields)).log_counts(present, state["floors"])
     after_absence, unmet = (request.week_slot == torch.tensor(0)).float(), (1 - met) * NOT_MET
     fixed = after_absence * state["habits"] + unmet + trend(figures, unmet)
     logits = functional.linear(state["weights"], figures, fixed)
@@ -91,7 +99,7 @@ def score_listed(state: State, request: Request, catalogue: Catalogue, *, has_po
     return logits.log_softmax(1) * met + offsets
 
 
-def score_new(state: State, request: Request, catalogue: Catalogue, rows: Tensor) -> Tensor:
+def score_new(state: State, request: Request, catalogue: CatalogueTables, rows: Tensor) -> Tensor:
     """[1, N] of rows that are not listed."""
     scores, positions = state["of_sets"].gather(1, catalogue.sets.gather(1, rows)), catalogue.facts.positions
     assert positions is not None
