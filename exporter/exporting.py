@@ -30,10 +30,10 @@ from trainer.checkpoint import Checkpoint
 from trainer.data.catalogue import FactsByItem
 from trainer.data.log import EVENT_FIELDS, Log
 from trainer.directory import claimed
+from trainer.item_file import unlisted_note
 from trainer.privacy import why_personal
 from trainer.progress import announce
 from trainer.reading import ReadOptions, read_catalogue
-from trainer.reading.items import unlisted_note
 from trainer.scoring import Scorer
 
 PRECISION = {"int8": "int8", "none": "fp32"}

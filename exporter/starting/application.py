@@ -24,7 +24,7 @@ from runtime.context.values import as_key
 from runtime.errors import InputError
 from trainer.conditions import Rules, load_rules
 from trainer.data.catalogue import FactsByItem, known_tags, tag_rarities, tag_table, unit_positions
-from trainer.item_file import read_items
+from trainer.item_file import read_items, unlisted_note
 from trainer.reading.options import DEFAULTS
 
 NO_LOG = "no-log"  # the name of the model, and of its bundle's folder
@@ -48,7 +48,11 @@ def init(
     if context is not None:
         spec = _spec(load_rules(context))
     if items is not None:
-        catalogue |= read_items(Path(items), encoding=encoding, notes=notes)
+        listed = read_items(Path(items), encoding=encoding, notes=notes)
+        if notes is not None:
+            offered = [item for item, facts in catalogue.items() if not facts.retired]
+            notes += unlisted_note(offered, listed, "the application")
+        catalogue |= listed
     directory.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".init-", dir=directory) as staging:
         _write(Path(staging), spec, catalogue)

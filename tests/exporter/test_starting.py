@@ -58,7 +58,8 @@ def test_running_it_again_keeps_the_items_the_rules_and_what_was_learned(tmp_pat
     with runtime.load(app) as rec:
         rec.feedback("ana", "radio", {"weather": "rainy"})
     items.write_text("item,title\nlamp,Lamp\n")
-    assert "3 items" in cars_init(app, "--items", items)
+    output = cars_init(app, "--items", items)
+    assert "3 items" in output and "lacks 1 item of the application: 'kettle'." in output
     with runtime.load(app) as rec:
         result = rec.recommend("ana", {"weather": "pouring", "temperature": 3})
         assert [(entry.item, entry.tags) for entry in result] == [("radio", ()), ("kettle", ("Kitchen",)), ("lamp", ())]

@@ -15,9 +15,10 @@ from runtime.text import printable
 from trainer.conditions import Rules, load_rules
 from trainer.data.catalogue import FactsByItem
 from trainer.data.log import Log
+from trainer.item_file import unlisted_note
 from trainer.reading import public
 from trainer.reading.assembly import assemble
-from trainer.reading.items import read_catalogue, unlisted_note
+from trainer.reading.items import read_catalogue
 from trainer.reading.log_file import history_part, open_log, options_that_fit, read_parts
 from trainer.reading.options import DEFAULTS, ReadOptions
 from trainer.reading.part import LogPart

@@ -63,7 +63,9 @@ function tagNumbers(catalogue: Catalogue, added: ItemChange[]): Map<string, numb
   for (const key of added.flatMap(keysOf)) mentions.set(key, (mentions.get(key) ?? 0) + 1);
   const ownKeys = [...mentions.keys()].filter((key) => catalogue.placeOf("tag", key) < 0);
   const firstOwn = catalogue.arrays.tag_starts?.length ?? 1;
-  const numbered = ownKeys.sort((a, b) => mentions.get(b)! - mentions.get(a)! || byCodePoint(a, b)).slice(0, DEVICE_TAGS);
+  const numbered = ownKeys
+    .sort((a, b) => mentions.get(b)! - mentions.get(a)! || byCodePoint(a, b))
+    .slice(0, DEVICE_TAGS);
   const ownNumbers = new Map(numbered.map((key, place) => [key, firstOwn + place]));
   const numberOf = (key: string) => ownNumbers.get(key) ?? catalogue.placeOf("tag", key) + 1;
   return new Map(added.map((change) => [change.item, keysOf(change).slice(0, TAGS_PER_ITEM).map(numberOf)]));
