@@ -14,9 +14,9 @@ try {
   const facts = await call("warmUp");
   const times = await call("timeBoth");
   await devtools.send("Emulation.setCPUThrottlingRate", { rate: Number(slowdown) });
-  for (const [name, throttled] of Object.entries(await call("timeOurs"))) times[`${name}_throttled`] = throttled;
+  const throttled = await call("timeOurs");
   const chromium = product.split("/").pop();
-  console.log(JSON.stringify({ ...facts, chromium, times }));
+  console.log(JSON.stringify({ ...facts, chromium, times, throttled }));
 } finally {
   await browser.close();
 }

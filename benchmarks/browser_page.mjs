@@ -6,20 +6,20 @@ import * as ort from "./lib/onnxruntime.js";
 const TOP = 10;
 const WARM_UP_MS = 3000; // WebAssembly starts unoptimised, and is compiled again once it is hot
 const OUR_ROUNDS = 5;
-const REPLAYED = 10; // each user's latest events
+const WITHIN_M = 2000;
 
 if (!crossOriginIsolated) throw Error("The page is not isolated, so its clock is too coarse to time one request.");
 ort.env.wasm.numThreads = 1;
 
-const { users, stockRows } = await (await fetch("job.json")).json();
+const { users, stockItems, stockRows } = await (await fetch("job.json")).json();
 // It keeps no writes, so the histories stay as they are however often the loop runs.
 const storage = {
   version: 0,
-  read: async (id) => ({ events: users[id].events.slice(0, -REPLAYED), places: [] }),
+  read: async (id) => ({ events: users[id].events, places: [] }),
   put: async () => void storage.version++,
 };
 const recommender = await load("bundle", ort, storage);
-const stock = await openStock(recommender.manifest.items);
+const stock = await openStock(stockItems);
 
 /** Only the conditions are filled in per request. The user's vector is made up, which changes no time. */
 async function openStock(items) {
@@ -49,32 +49,50 @@ function bestRows(scores) {
   return best;
 }
 
-async function timed(task) {
+/** Gives a function that times a task, and keeps the time in `times` under a name. */
+const stopwatch = (times) => async (name, task) => {
   const start = performance.now();
   await task();
-  return performance.now() - start;
-}
+  const elapsedMs = performance.now() - start;
+  (times[name] ??= []).push(elapsedMs);
+};
 
 /** The loop of real use, in which every list follows a feedback, at the events' own times. */
-async function replay(id, events, times) {
-  const sensed = events.map(({ time, labels }) => ({ ...(time && { time }), ...labels }));
+async function replay(id, events, timed) {
   storage.version++; // drops the cached state, and with it the last round's feedback
-  await recommender.recommend(id, sensed[0]); // feedback answers a list, so the history has been read before
-  for (const [at, { item, rating }] of events.entries()) {
-    times.feedback.push(await timed(() => recommender.feedback(id, item, sensed[at], rating)));
-    times.after.push(await timed(() => recommender.recommend(id, sensed[at + 1] ?? sensed[at])));
+  await timed("first", () => recommender.recommend(id, events[0].sensed));
+  for (const [at, { item, rating, sensed }] of events.entries()) {
+    await timed("feedback", () => recommender.feedback(id, item, sensed, rating));
+    await timed("after", () => recommender.recommend(id, events[at + 1]?.sensed ?? sensed));
   }
+}
+
+/** The other calls, about the user's top item, as far as the bundle and that item allow them. */
+async function aboutTopItem(id, sensed, timed) {
+  const { graphs, items } = recommender.manifest;
+  const [top] = (await recommender.recommend(id, sensed)).items;
+  if (!top) return;
+  const { item, tags, position } = top;
+  if (position) {
+    await timed("position", () => recommender.recommend(id, { ...sensed, position }));
+    await timed("within", () => recommender.recommend(id, { ...sensed, position }, { withinM: WITHIN_M }));
+  }
+  if (tags.length) await timed("tags", () => recommender.recommend(id, sensed, { tags: tags[0] }));
+  if (graphs.similar && items) await timed("similar", () => recommender.similar(item));
+  await timed("explain", () => recommender.explain(id, item, sensed));
 }
 
 /** The two routes take turns user by user, so that a slow spell of the machine falls on both. */
 async function time(withStock, some = users) {
-  const times = { feedback: [], after: [], ours: [], stock: [] };
-  for (const [id, { events, contexts, conditions }] of some.entries()) {
-    await replay(id, events.slice(-REPLAYED), times);
+  const times = {};
+  const timed = stopwatch(times);
+  for (const [id, { replayed, contexts, conditions }] of some.entries()) {
+    await replay(id, replayed, timed);
     for (let round = 0; round < OUR_ROUNDS; round++) {
-      for (const context of contexts) times.ours.push(await timed(() => recommender.recommend(id, context)));
+      for (const context of contexts) await timed("ours", () => recommender.recommend(id, context));
     }
-    if (withStock) for (const each of conditions) times.stock.push(await timed(() => stock(each)));
+    for (const context of contexts.slice(0, OUR_ROUNDS)) await aboutTopItem(id, context, timed);
+    if (withStock) for (const each of conditions) await timed("stock", () => stock(each));
   }
   return times;
 }

@@ -1,6 +1,7 @@
 """The web app as a person handles it."""
 
 import json
+from contextlib import suppress
 
 from tests.phone.driving import Remote
 
@@ -55,6 +56,15 @@ class Phone(Remote):
     def is_on_screen(self, selector):
         (box,) = self.each(selector, "getBoundingClientRect().toJSON()")
         return box["height"] > 0 and box["top"] >= 0 and box["bottom"] <= self.page.evaluate("innerHeight") + 1
+
+    def files_with(self, content):
+        """Among those of the browser's databases."""
+        found = []
+        for path in self.profile.rglob("*"):
+            with suppress(FileNotFoundError):
+                if {"IndexedDB", "idb"} & set(path.parts) and path.is_file() and content in path.read_bytes():
+                    found.append(path)
+        return found
 
     def items(self):
         return self.each(".card", "dataset.item")

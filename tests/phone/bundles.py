@@ -4,7 +4,7 @@ import pandas as pd
 
 import exporter
 import trainer
-from trainer.sample import sample_events
+from trainer.sample import SAMPLE_RULES, sample_events, sample_items
 
 HOSTILE_TITLE = '<img src="x" onerror="document.title = 1"><script>document.title = 2</script>'
 ODD_IDS = ["__proto__", "constructor", "toString", "007", "caf\u00e9 \U0001f375"]
@@ -40,3 +40,15 @@ def usage(folder):
 def paper(folder):
     """A model without memory."""
     return _export(folder, _events("rating"), "caw-neumf", None, recipe="paper")
+
+
+def no_log(folder):
+    """The sample's items and rules, and two dimensions that are open to any label."""
+    sample_items().to_csv(folder / "items.csv", index=False)
+    (folder / "context.toml").write_text(f"{SAMPLE_RULES.read_text()}\n[room]\n\n[company]\n")
+    return exporter.init(folder, items=folder / "items.csv", context=folder / "context.toml")
+
+
+def bare(folder):
+    """No log, no items and no rules."""
+    return exporter.init(folder)

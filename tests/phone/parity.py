@@ -11,6 +11,7 @@ from runtime.diagnostics.verify import TOLERANCE
 from tests.phone.driving import NOW_S
 
 GENERATED_ID = re.compile(r"e[0-7][0-9a-f]{15}")
+OPTIONS_AT = {"recommend": 2, "setItem": 1}  # the place of the argument that holds Python's keywords
 
 
 def python_name(name):
@@ -22,7 +23,8 @@ def without_generated_ids(events):
 
 
 def python_answer(recommender, method, *values):
-    values, options = (values[:2], next(filter(None, values[2:]), {})) if method == "recommend" else (values, {})
+    place = OPTIONS_AT.get(method, len(values))
+    values, options = values[:place], next(filter(None, values[place:]), {})
     keywords = {python_name(name): value for name, value in options.items()}
     try:
         return getattr(recommender, python_name(method))(*values, **keywords)
@@ -31,16 +33,26 @@ def python_answer(recommender, method, *values):
 
 
 def assert_same_ranking(got, wanted, recommender, call):
-    assert (got["context"], set(got["ignored"])) == (wanted.context, set(wanted.ignored))
+    assert (got["context"], set(map(python_name, got["ignored"]))) == (wanted.context, set(wanted.ignored))
     assert [each["score"] for each in got["items"]] == pytest.approx([each.score for each in wanted], abs=TOLERANCE)
     assert len({each["item"] for each in got["items"]}) == len(wanted)
     allowed = {each.item: each for each in wanted}
     if any(each["item"] not in allowed for each in got["items"]):  # a tie for the last places
-        everything = dict(*call[3:]) | {"k": 10**6, "exact": True}
-        allowed = {each.item: each for each in python_answer(recommender, *call[:3], everything)}
+        allowed = {each.item: each for each in python_answer(recommender, *_for_every_item(*call))} | allowed
     for each in got["items"]:
         same = allowed[each["item"]]
         assert (each["score"], each["title"]) == (pytest.approx(same.score, abs=TOLERANCE), same.title)
+        assert (each["tags"], each["position"]) == (list(same.tags), same.position and list(same.position))
+        assert each["distanceM"] == pytest.approx(same.distance_m, abs=1e-3)
+    chances = [each.probability and pytest.approx(each.probability, rel=5 * TOLERANCE) for each in wanted]
+    assert [each["probability"] for each in got["items"]] == chances
+
+
+def _for_every_item(method, subject, *values):
+    if method == "similar":
+        return method, subject, 10**6
+    sensed, options = [*values, None, None][:2]
+    return method, subject, sensed, (options or {}) | {"k": 10**6, "exact": True}
 
 
 def assert_same_explanation(got, wanted):
@@ -69,10 +81,12 @@ def assert_same_answers(in_javascript, bundle, calls, tmp_path):
             if call[0] == "setClock":
                 clock.return_value = call[1]
                 continue
+            if call[0] == "reload":  # Python goes on, so that a fresh start is compared with a running one
+                continue
             wanted = python_answer(recommender, *call)
             if isinstance(wanted, runtime.InputError):
                 assert got["error"] == "InputError"
-            elif call[0] == "recommend":
+            elif call[0] in ("recommend", "similar"):
                 assert_same_ranking(got, wanted, recommender, call)
             elif call[0] == "explain":
                 assert_same_explanation(got, wanted)

@@ -22,6 +22,10 @@ export async function play(text) {
   const methods = {
     setClock,
     ...recommender,
+    async reload() {
+      await recommender.close();
+      Object.assign(methods, (recommender = await client.load(read, ort, storage)));
+    },
     verify: () => verify(read, ort),
     stored: (user) => storage.read(user),
     put: (user, events) => storage.put(user, events),
@@ -31,6 +35,7 @@ export async function play(text) {
   for (const [method, ...values] of calls) {
     if (!(method in recommender)) await Promise.all(answers);
     answers.push(methods[method](...values).catch(failure));
+    if (method === "reload") await answers.at(-1);
   }
   const answered = await Promise.all(answers);
   Date.now = realNow;

@@ -63,6 +63,18 @@ for (const [kind, make] of Object.entries(KINDS)) {
     assert.deepEqual(await other.read(user), EMPTY);
     assert.deepEqual((await other.read("someone else")).events, events(1));
   });
+
+  test(`${kind} keeps each item's latest change, whoever is forgotten`, async () => {
+    const open = make();
+    const [storage, before] = [open(), open().version];
+    const changes = events(40).map(({ item }) => ({ item, title: "first", position: [] }));
+    changes.push({ item: changes[7].item, retired: true });
+    for (const change of changes) await storage.putItem(change);
+    assert.equal(open().version, before + 41);
+    for (const user of ["items", "null", "", changes[0].item]) await storage.forget(user);
+    const latest = (some) => new Map(some.map((change) => [change.item, change]));
+    assert.deepEqual(latest(await open().readItems()), latest(changes));
+  });
 }
 
 test("key-value loses nothing that it confirmed, and forgets everything, wherever the app is killed", async () => {

@@ -185,21 +185,26 @@ def test_a_lost_position_is_no_longer_sensed(located):
     located.tap("#locate")
 
 
-def test_forgetting_erases_the_settings_and_the_browsers_files(located):
-    def files_with_home():
-        files = (path for path in located.profile.rglob("*") if {"IndexedDB", "idb"} & set(path.parts))
-        return [
-            path for path in files if path.is_file() and struct.pack("<d", SEAFRONT["latitude"]) in path.read_bytes()
-        ]
-
-    located.choose({"weather": "rain"})
-    located.tap_button("Set as home")
-    assert files_with_home()
-    located.tap("#forget")
-    assert (located.told(), located.sensed()) == ([], list(MONDAY_MORNING.values()))
-    assert located.each("#locate", "ariaPressed") == ["false"]
-    assert located.page.evaluate("localStorage.length") == 0
-    assert files_with_home() == []
+def test_forgetting_erases_the_settings_and_the_browsers_files(phone, site_of):
+    """On an origin of its own, since Chromium's first erasing takes another course than later ones."""
+    with hosted(site_of("sample")) as origin:
+        phone.open(origin)
+        phone.browser.allowPosition(origin.rstrip("/"))
+        phone.page.setGeolocation(SEAFRONT)
+        home = struct.pack("<d", SEAFRONT["latitude"])
+        for _ in range(3):
+            phone.tap("#locate")
+            phone.choose({"weather": "rain"})
+            phone.tap_button("Set as home")
+            assert phone.files_with(home)
+            phone.tap("#forget")
+            assert (phone.told(), phone.sensed()) == ([], list(MONDAY_MORNING.values()))
+            assert phone.each("#locate", "ariaPressed") == ["false"]
+            assert phone.page.evaluate("localStorage.length") == 0
+            deadline = time.monotonic() + 10  # the browser tidies its files in the background
+            while (left := phone.files_with(home)) and time.monotonic() < deadline:
+                time.sleep(0.05)
+            assert left == []
 
 
 def test_it_asks_for_persistence_and_restores_a_saved_history(app, bundle_of, load, tmp_path):
@@ -280,6 +285,36 @@ def test_a_release_works_offline_and_until_the_next_is_whole(phone, site_of, tmp
         phone.tap("#download-again")
         assert phone.text("#learnt") == "1 rating kept on this device."
         assert [error for error in phone.browser.errors() if "damaged" not in error] == []
+
+
+def test_an_application_with_no_log_learns_from_taps_and_typed_labels(phone, site_of, bundle_of, load):
+    python, sensed = load(bundle_of("no_log")), {"time": PAGE_TIME, "room": "Kitchen"}
+    with hosted(site_of("no_log")) as origin:
+        phone.open(origin)
+        assert "no log" in phone.text("#about")
+        phone.page.evaluate("prompt = () => ' Kitchen '; 0")
+        phone.choose({"room": "Another…"})
+        liked = phone.items()[6]
+        phone.tap(f"[data-item='{liked}'] .like")
+        python.feedback("me", liked, sensed)
+
+        phone.open(origin)
+        assert phone.each("[data-from=chosen] .label") == ["Kitchen"]
+        assert phone.items() == [each.item for each in python.recommend("me", sensed)]
+        assert (phone.items()[0], phone.each(".reason")[0]) == (liked, "You have used it once")
+
+        assert not any(phone.each(".distance"))
+        phone.browser.allowPosition(origin.rstrip("/"))
+        phone.page.setGeolocation(SEAFRONT)
+        phone.tap("#locate")
+        here = {"position": [SEAFRONT["latitude"], SEAFRONT["longitude"]]}
+        distances_m = {each.item: each.distance_m for each in python.recommend("me", sensed | here)}
+        shown_m = [float(text.replace(" km", "e3").removesuffix(" m")) for text in phone.each(".distance")]
+        assert dict(zip(phone.items(), shown_m, strict=True)) == pytest.approx(distances_m, abs=50)
+
+        phone.tap("#forget")
+        assert phone.each("select[aria-label=room] option") == ["Not set", "Another…"]
+        assert phone.page.evaluate("localStorage.length") == 0
 
 
 def test_the_items_positions_alone_are_a_use_for_the_position(app):

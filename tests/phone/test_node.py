@@ -44,7 +44,7 @@ def script(client, tmp_path):
 
 
 def test_the_storages(client, tmp_path):
-    assert "# pass 6" in run("node", "--test-reporter=tap", Path(__file__).with_name("storages.mjs"), cwd=tmp_path)
+    assert "# pass 9" in run("node", "--test-reporter=tap", Path(__file__).with_name("storages.mjs"), cwd=tmp_path)
 
 
 def test_two_recommenders_share_a_folder_and_a_restart_keeps_it(script):
@@ -55,6 +55,31 @@ def test_two_recommenders_share_a_folder_and_a_restart_keeps_it(script):
         await one.feedback("me", before, {{}}, 1);
         answer([before, await first()]);""")
     assert before != after == script(f"{opening} {listing} answer(await first());")
+
+
+def test_a_change_to_the_items_reaches_another_recommender_and_a_restart(script):
+    opening = 'const [one, other] = await Promise.all([1, 2].map(() => load(bundle, ort, fileStorage("profiles"))));'
+    listing = 'const all = async () => (await other.recommend("me", {}, { k: 500 })).items.map(({ item }) => item);'
+    before, after, writes = script(f"""{opening} {listing}
+        const before = await all();
+        await one.retireItem(before[0]);
+        for (let time = 0; time < 3; time++) await one.setItem("new", {{ title: "New" }});
+        answer([before, await all(), fs.statSync("profiles/writes").size]);""")
+    assert after == [*before[1:], "new"] == script(f"{opening} {listing} answer(await all());")
+    assert writes == 2
+
+
+def test_a_plain_list_and_a_feedback_need_no_extras(script):
+    count, disliking, stored = script(f"""
+        const {{ openRecommender }} = await import("{(CLIENT / "dist/core.min.js").as_uri()}");
+        const storage = client.memoryStorage();
+        const core = await openRecommender({{ read }}, ort, storage, () => Promise.reject(Error("offline")));
+        const {{ items }} = await core.recommend("me", {{ weather: "sunny" }});
+        await core.feedback("me", items[0].item, {{}}, 5);
+        const disliking = await core.feedback("me", items[1].item, {{}}, 1).catch(String);
+        const count = (await core.recommend("me", {{}}, {{ k: 3 }})).items.length;
+        answer([count, disliking, (await storage.read("me")).events.length]);""")
+    assert (count, disliking, stored) == (3, "Error: offline", 1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -86,15 +111,18 @@ def test_a_worker_loads_only_where_telemetry_is_really_off(script):
 def test_a_storage_of_version_1_gets_the_upgrade_step_and_the_step_works(script):
     stored = json.loads((VERSION_1 / "indexed-db.json").read_text())
     old = [event for (user, _), event in stored["database"]["stores"]["events"] if user == "ana"]
-    without_put, without_ids, scores = script(f"""
+    without_put, without_ids, scores, without_items = script(f"""
         let events = {json.dumps(old)};
         const storage = {{ version: 0, read: async () => ({{ events, places: [] }}), add: async () => {{}} }};
         const withoutPut = await client.load(read, ort, storage).catch(String);
         storage.put = async () => {{}};
         const withoutIds = await (await client.load(read, ort, storage)).recommend("ana").catch(String);
         storage.upgrade = async (scale) => void (events = client.upgradeEvents(events, scale));
-        const {{ items }} = await (await client.load(read, ort, storage)).recommend("ana", {{ weather: "sunny" }});
-        answer([withoutPut, withoutIds, Object.fromEntries(items.map(({{ item, score }}) => [item, score]))]);""")
+        const upgraded = await client.load(read, ort, storage);
+        const {{ items }} = await upgraded.recommend("ana", {{ weather: "sunny" }});
+        const scores = Object.fromEntries(items.map(({{ item, score }}) => [item, score]));
+        answer([withoutPut, withoutIds, scores, await upgraded.setItem("new").catch(String)]);""")
+    assert without_items == "StorageError: To change items, a storage needs `readItems` and `putItem`."
     assert without_put == without_ids
     assert "To upgrade one from 0.1, see docs/phone.md" in without_put
     assert scores == pytest.approx(stored["answer"], abs=2e-3)

@@ -38,6 +38,8 @@ export const result: Result = await (await load("bundle", web)).recommend("me", 
 await load("bundle", node);
 const recommender = await loadFolder("bundle", node, fileStorage("profiles"));
 export const added: number = await recommender.addHistory("me", await recommender.history("you"));
+await recommender.setItem("new", { title: "New", tags: ["indoor"], position: [41.387, 2.17] });
+export const distance: number | null | undefined = (await recommender.similar("new", 3)).items[0]?.distanceM;
 declare const store: KeyValueStore;
 await loadNative({ path: "bundle", read: async () => new Uint8Array() }, node, keyValueStorage(store));
 // @ts-expect-error

@@ -13,7 +13,7 @@ from tests.phone.bundles import ODD_IDS
 from tests.phone.parity import assert_same_answers
 from tests.programs import ROOT
 
-BUNDLES = ["sample", "odd", "usage", "paper", "v1/aenn-default", "v1/caw-neumf-paper"]
+BUNDLES = ["sample", "odd", "usage", "paper", "no_log", "v1/aenn-default", "v1/caw-neumf-paper"]
 REFERENCE = json.loads((ROOT / "tests/reference/context.json").read_text())
 USER, CENTRE = "__proto__", [41.387, 2.17]
 
@@ -39,6 +39,9 @@ def a_life(bundle, profiles):
             {"only": items[5:], "exclude": favourites[:2]},
             {"only": []},
             *({"tags": tags} for tags in ("Indoor", ["food", "takeaway"], "shelf-1", "__proto__")),
+            *({"anyTags": tags} for tags in (["Nightlife", "sport", "shelf-2"], ["food", "none"], "none", [])),
+            {"anyTags": ["food", "culture"], "tags": "indoor", "minNew": 9},
+            *({"minNew": count, "k": 5} for count in (2, 99)),
             {"withinM": 900},
         ]
         calls = [["recommend", USER, reader.example(rng, rng.random() < 0.7), each] for each in options]
@@ -65,7 +68,7 @@ def test_a_life_in_node(in_node, bundle_of, name, tmp_path):
     assert_same_life(in_node, bundle_of(name), tmp_path)
 
 
-@pytest.mark.parametrize("name", ["sample", "odd"])
+@pytest.mark.parametrize("name", ["sample", "odd", "no_log"])
 def test_a_life_in_a_browser(in_browser, bundle_of, name, tmp_path):
     assert_same_life(in_browser, bundle_of(name), tmp_path)
 
@@ -107,6 +110,11 @@ def test_bad_arguments_are_refused_and_store_nothing(in_node, bundle_of, tmp_pat
         *(["recommend", user, {}] for user in (None, 1.5, True, ["a"], "x" * 1025, "\ud800")),
         *(["recommend", USER, sensed] for sensed in ({"wether": 0}, {"__proto__": 0}, [], {"weather": "x" * 1025})),
         *(["recommend", USER, {}, {"k": k}] for k in (-1, 2.5, "3", None)),
+        *(["recommend", USER, {}, options] for options in ({"minNew": -1}, {"minNew": "2"}, {"anyTags": [None]})),
+        *(["similar", *values] for values in ([None], ["never met"], ["amber-park", -1])),
+        *(["setItem", "new", {"position": each}] for each in ([91, 0], [1], [1, 2, 3], "1,2", {"latitude": 1})),
+        *(["setItem", None], ["setItem", "new", {"title": 1.5}], ["setItem", "new", {"tags": ["a"] * 257}]),
+        ["retireItem", None],
         *(["recommend", USER, {}, options] for options in ({"withinM": -1}, {"only": [None]}, {"tags": ["a"] * 257})),
         *(["feedback", USER, "amber-park", {}, rating] for rating in (0, 5.5, "5", True)),
         ["feedback", USER, None],

@@ -11,7 +11,7 @@ from tests.phone.parity import assert_same_answers
 DAY_S = 86_400
 CENTRE = [41.387, 2.17]
 STRANGERS = ["\U0001f375", "\uff5a", "new", "New"]  # UTF-16 sorts the first two the other way round
-TIMED = ["sample", "usage"]
+TIMED = ["sample", "usage", "no_log"]
 
 
 def scores(answer):
@@ -62,7 +62,7 @@ def test_items_that_the_bundle_lacks(in_node, bundle_of, items, name, tmp_path):
     options = [{"k": 200}, {"only": [*STRANGERS, "never met"]}, {"exclude": STRANGERS[0]}, {"newOnly": True}]
     asking = [["recommend", "me", {}, each] for each in [*options, {"tags": "shelf-1"}, {"k": 10**5, "exact": True}]]
     uses = [["feedback", "me", item] for item in [*STRANGERS, items[0], *STRANGERS[:2]]]
-    lowest = 0 if name == "usage" else 1
+    lowest = 0 if name in ("usage", "no_log") else 1
     refusals = [["skip", "me", STRANGERS[1]], ["feedback", "me", STRANGERS[2], {}, lowest]]
     calls = [*uses, *asking, *refusals, *asking[:4]]
     among_strangers = assert_same_answers(in_node, bundle_of(name), calls, tmp_path)[len(uses) + 1]

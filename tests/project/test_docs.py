@@ -13,6 +13,7 @@ from tests.programs import ROOT, run
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+PHONE_WALKTHROUGH = ROOT / "docs" / "walkthrough-phone.md"  # it needs Node.js, so tests/phone runs it
 BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 END_OF_OUTPUT = "-- end of output --"
 STOP_BACKGROUND_JOBS = "trap 'jobs -p | xargs -r kill 2> /dev/null || true; wait' EXIT\n"
@@ -41,7 +42,7 @@ def run_in_one_terminal(blocks):
             assert any(re.fullmatch(pattern, each.strip()) for each in lines), f"{line}\nis not in\n{actual}"
 
 
-@pytest.mark.parametrize("page", list(filter(steps_of, PAGES)), ids=name_of)
+@pytest.mark.parametrize("page", [page for page in PAGES if steps_of(page) and page != PHONE_WALKTHROUGH], ids=name_of)
 def test_the_examples_run(page, sample_bundle, tmp_path, monkeypatch):
     for folder in ("models", "demo") if page == README else ("models",):
         shutil.copytree(sample_bundle.parent, tmp_path / folder)

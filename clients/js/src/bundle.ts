@@ -32,6 +32,7 @@ export const TAGS_PER_ITEM = 6; // that the graphs weigh
 const OPTIONS = {
   intraOpNumThreads: 1, // a second thread would spin while idle
   enableMemPattern: false, // it keeps a plan for every shape of input, without limit
+  graphOptimizationLevel: "disabled", // it gains nothing, and the WebAssembly build fails on some graphs with it
 };
 const KEEP_MAPPED = { session: { disable_prepacking: "1" } };
 

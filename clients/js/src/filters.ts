@@ -26,6 +26,7 @@ export function allowedItems(
   { position, ignored }: Situation,
   { only, tags, anyTags, withinM }: Filters,
 ): Uint8Array | undefined {
+  if ([only, tags, anyTags, withinM].every((filter) => filter == null)) return;
   const masks: Uint8Array[] = [];
   if (only != null) {
     const named = asIds(only, "only");
@@ -47,7 +48,7 @@ export function allowedItems(
   masks.push(...asIds(tags ?? [], "tags", MAX_TAGS).map(withTag("tags")));
   const [first, ...others] = asIds(anyTags ?? [], "anyTags", MAX_TAGS).map(withTag("anyTags"));
   if (first) masks.push(others.reduce(either, first));
-  return masks.length ? masks.reduce(both) : undefined;
+  return masks.length ? masks.reduce(both) : new Uint8Array(ranker.rowCount).fill(1);
 }
 
 function either(mask: Uint8Array, other: Uint8Array): Uint8Array {

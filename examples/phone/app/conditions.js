@@ -3,25 +3,37 @@
 import { byId, element, fromTemplate } from "./dom.js";
 import { readSetting, writeSetting } from "./settings.js";
 
+const LONGEST_LABEL = 100;
+
+const readMap = (setting) => new Map(Object.entries(JSON.parse(readSetting(setting)) ?? {}));
+
+function offer({ select, labels, rule, open }, chosen) {
+  const isSensed = rule?.kind === "clock" || rule?.kind === "places";
+  const texts = [isSensed ? "As sensed" : "Not set", ...labels, ...(open ? ["Another…"] : [])];
+  select.replaceChildren(...texts.map((text) => element("option", text)));
+  select.selectedIndex = labels.indexOf(chosen) + 1;
+}
+
 export class ConditionTiles {
   #tiles;
 
   constructor(spec, onChange) {
-    const earlier = new Map(Object.entries(JSON.parse(readSetting("conditions")) ?? {}));
-    this.#tiles = spec.dimensions.map(({ name, labels, rule }) => {
+    const earlier = readMap("conditions");
+    const typed = readMap("labels");
+    this.#tiles = spec.dimensions.map((dimension) => {
+      const { name, open } = dimension;
       const tile = fromTemplate("condition");
       const select = tile.querySelector("select");
-      const isSensed = rule?.kind === "clock" || rule?.kind === "places";
+      const own = { ...dimension, labels: [...((open && typed.get(name)) || dimension.labels)], tile, select };
       tile.querySelector(".name").textContent = select.ariaLabel = name.replaceAll("_", " ");
-      select.append(element("option", isSensed ? "As sensed" : "Not set"));
-      for (const label of labels) select.append(element("option", label));
-      select.selectedIndex = labels.indexOf(earlier.get(name)) + 1;
+      offer(own, earlier.get(name));
       select.onchange = () => {
+        if (select.selectedIndex > own.labels.length) this.#askForLabel(own);
         writeSetting("conditions", JSON.stringify(this.chosen()));
         onChange();
       };
       byId("conditions").append(tile);
-      return { name, labels, tile, select };
+      return own;
     });
     byId("hint").hidden = !this.#tiles.length;
     byId("reset").onclick = () => {
@@ -30,9 +42,25 @@ export class ConditionTiles {
     };
   }
 
+  /** An open dimension has no labels but those that the person types. */
+  #askForLabel(own) {
+    const label = prompt(own.select.ariaLabel)?.trim().slice(0, LONGEST_LABEL);
+    if (label && !own.labels.includes(label)) own.labels.push(label);
+    offer(own, label);
+    const typed = this.#tiles.filter(({ open }) => open).map(({ name, labels }) => [name, labels]);
+    writeSetting("labels", JSON.stringify(Object.fromEntries(typed)));
+  }
+
   reset() {
     for (const { select } of this.#tiles) select.selectedIndex = 0;
     writeSetting("conditions", null);
+  }
+
+  forget() {
+    for (const own of this.#tiles) {
+      if (own.open) own.labels = [];
+      offer(own);
+    }
   }
 
   /** A label outranks a sensed reading, so these are simply sent along with the readings. */

@@ -23,7 +23,7 @@ export class CardList {
     focused.focus({ preventScroll: true });
 
     entries.forEach((entry, rank) => {
-      const { item, rating, standing } = entry;
+      const { item, rating, standing, distanceM } = entry;
       const [card, was] = [this.#cards.get(item), before.get(item)];
       const rise = was ? was.rank - rank : before.size && Infinity;
       const move = card.querySelector(".move");
@@ -31,6 +31,7 @@ export class CardList {
       move.classList.toggle("up", rise > 0);
       card.querySelector(".rank").textContent = `No. ${rank + 1}`;
       card.querySelector(".rating").textContent = rating?.toFixed(1) ?? "";
+      card.querySelector(".distance").textContent = distanceM === null ? "" : distanceText(distanceM);
       for (const [name, liked] of Object.entries({ like: true, dislike: false })) {
         const button = card.querySelector(`.${name}`);
         button.ariaPressed = Boolean(standing) && isLiked(standing) === liked;
@@ -68,5 +69,8 @@ export class CardList {
     return card;
   }
 }
+
+const distanceText = (metres) =>
+  metres < 995 ? `${10 * Math.round(metres / 10)} m` : `${(metres / 1000).toFixed(metres < 99_950 ? 1 : 0)} km`;
 
 const hue = (word) => [...word].reduce((sum, letter) => (sum * 137 + letter.codePointAt(0) * 47) % 360, 0);

@@ -106,7 +106,7 @@ async function forget() {
   if (!confirm("Erase your ratings, places and settings?")) return;
   clearSettings();
   sensors.wantsPosition = false;
-  tiles.reset();
+  tiles.forget();
   showNotice("");
   await recommender.forget(USER);
   await storage.erase();
@@ -134,12 +134,15 @@ async function checkDevice() {
   status.scrollIntoView({ block: "nearest" });
 }
 
+const { events: trainedOn, synthetic } = manifest.provenance;
 byId("about").textContent = [
-  `${manifest.model}, ${manifest.precision}, trained on ${manifest.provenance.events.toLocaleString()}`,
-  manifest.provenance.synthetic ? "synthetic events." : "events.",
+  trainedOn
+    ? `${manifest.model}, ${manifest.precision}, trained on ${counted(trainedOn, synthetic ? "synthetic event" : "event")}.`
+    : "Made with no log. It learns from your taps alone, on this device.",
   manifest.memory ? "" : "This recipe hides what you dislike, but learns nothing else from your ratings.",
 ].join(" ");
 byId("legend").hidden = !scale;
+if (!manifest.items) byId("empty").textContent = "This application has no items. Give it some with cars-init --items.";
 byId("locate").hidden = !sensors.positionNames.length;
 document.querySelector(".segments").onchange = action();
 byId("forget").onclick = action(forget);

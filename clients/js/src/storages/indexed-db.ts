@@ -21,6 +21,18 @@ export interface IndexedDbStorage extends ProfileStorage {
 
 const finished = (request: IDBRequest) => new Promise((resolve) => (request.onsuccess = request.onerror = resolve));
 
+/**
+ * Makes Chromium write out what it holds in memory and remove its replaced files, which it does whenever a database
+ * is deleted. It wipes a deleted database's values only from files that were written before.
+ */
+async function flush(name: string): Promise<void> {
+  const unusedName = `${name} (erasing)`;
+  const opening = indexedDB.open(unusedName);
+  await finished(opening);
+  if (!opening.error) opening.result.close();
+  await finished(indexedDB.deleteDatabase(unusedName));
+}
+
 /** Give each application on one origin a `name` of its own. Other tabs see each write. */
 export function indexedDbStorage(name = "cars-edge"): IndexedDbStorage {
   if (!("indexedDB" in globalThis)) storageFailed("No IndexedDB here: pass a storage.");
@@ -92,10 +104,12 @@ export function indexedDbStorage(name = "cars-edge"): IndexedDbStorage {
     readItems: async () => (await transact("readonly", (...[, , , items]) => items.getAll())).result as ItemChange[],
     putItem: (change) => write((...[, , , items]) => items.put(change, change.item)),
     async erase() {
+      await flush(name);
       const deleting = indexedDB.deleteDatabase(name);
       await finished(deleting);
       if (deleting.error) storageFailed(`IndexedDB failed (${String(deleting.error)}).`);
       tabs.postMessage(++storage.version);
+      await flush(name);
     },
   };
   return storage;
