@@ -80,8 +80,7 @@ export async function rankerFor(bundle: Bundle, window: PastEvent[], total: numb
 
   /** Undefined unless the shortlist that the fold has made serves this request. */
   const topIfReady = async (request: Request, k: number, choice: Choice, isOpen: IsOpen) => {
-    if (!isReady || request.place || k > TOP) return;
-    if (!onlyExcludes(choice)) return;
+    if (!isReady || request.place || k > TOP || !onlyExcludes(choice)) return;
     const best = await run("ready", request);
     const hasAll = best.at(-1)![0] === unknown; // that row fills the places for which there are too few items
     const kept = best.filter(([row]) => row !== unknown && isOpen(row));
