@@ -8,6 +8,7 @@ import { upgradeEvents, type Version1Event } from "./version-1.js";
 const VERSION = 2;
 // The keys are [user, ID], user, version 1's [user, number], and item.
 const STORES = ["history", "places", "events", "items"];
+const TIDYING_MS = 250; // a read while Chromium rewrites its files would keep the old ones on the disk
 
 type Task<T> = (history: IDBObjectStore, places: IDBObjectStore, version1: IDBObjectStore, items: IDBObjectStore) => T;
 
@@ -108,8 +109,9 @@ export function indexedDbStorage(name = "cars-edge"): IndexedDbStorage {
       const deleting = indexedDB.deleteDatabase(name);
       await finished(deleting);
       if (deleting.error) storageFailed(`IndexedDB failed (${String(deleting.error)}).`);
-      tabs.postMessage(++storage.version);
+      await new Promise((resolve) => setTimeout(resolve, TIDYING_MS));
       await flush(name);
+      tabs.postMessage(++storage.version);
     },
   };
   return storage;
