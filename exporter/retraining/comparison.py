@@ -31,10 +31,11 @@ class Comparison(NamedTuple):
     old: float  # MRR@10
     new: float
     noise: float
+    forgives_noise: bool = True
 
     @property
     def is_worse(self) -> bool:
-        return self.new < self.old - self.noise
+        return self.new < self.old - self.noise * self.forgives_noise
 
 
 def replayed_rows(log: Log, is_new: NDArray[np.bool_], old: Log) -> NDArray[np.bool_]:

@@ -72,7 +72,8 @@ def retrain(
         say(f"New since the last training: {counted(int(is_new.sum()), 'event')}.")
         is_replayed, comparison = replayed_rows(log, is_new, gathered.old), None
         to_compare = np.count_nonzero(is_replayed & log.liked)
-        if read_manifest(bundle)["model"] == NO_LOG and to_compare < FEWEST_TELLING and not force:
+        is_no_log = read_manifest(bundle)["model"] == NO_LOG  # it keeps learning by itself, so doubt speaks for it
+        if is_no_log and to_compare < FEWEST_TELLING and not force:
             say(f"They are too few to show that a trained model does as well as {bundle}, so it stays.")
             return Retrained(False, None)
         if to_compare > 1:
@@ -80,7 +81,9 @@ def retrain(
             earlier = join_logs(log.take(~is_replayed), {}).log  # an item or label of theirs alone stays unknown
             trial = _built(staging / "trial", earlier, gathered, bundle, verbose)
             announce("Replaying the latest events through both bundles")
-            comparison = compare(bundle, trial, log, is_replayed, gathered.changes)
+            comparison = compare(bundle, trial, log, is_replayed, gathered.changes)._replace(
+                forgives_noise=not is_no_log
+            )
         say(_verdict(comparison))
         if comparison and comparison.is_worse and not force:
             say(f"{bundle} stays, and the new events were not added to its checkpoint. --force publishes anyway.")
@@ -164,7 +167,7 @@ def _built(folder: Path, log: Log, gathered: _Gathered, current: Path, verbose: 
 def _verdict(comparison: Comparison | None) -> str:
     if comparison is None:
         return "There are too few new events to compare the two models on."
-    events, old, new, noise = comparison
+    events, old, new, noise, _ = comparison
     outcome = "worse" if comparison.is_worse else "better" if new > old + noise else "no worse"
     caveat = " So few events say little." if events < FEWEST_TELLING else ""
     figures = f"old {old:.3f}, new {new:.3f}, noise {noise:.3f}"

@@ -91,6 +91,7 @@ def test_retraining_compares_with_the_no_log_model_and_can_go_back(tmp_path):
         before = rec.recommend("ana", uses[-1].sensed)
 
     published, comparison = exporter.retrain(app, force=True)
+    assert comparison._replace(new=comparison.old - comparison.noise / 2).is_worse
     assert published and comparison.events == 150 and comparison.old > 0.5
     with runtime.load(app) as rec:
         assert (rec.bundle.manifest["model"], rec.bundle.manifest["precision"]) == ("aenn", "int8")

@@ -18,7 +18,7 @@ items_option = click.option(
     "--items",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="A table of items with titles, tags and coordinates.",
+    help="A list of items, or a table with titles, tags and coordinates.",
 )
 encoding_option = click.option(
     "--encoding", metavar="NAME", default="utf-8", show_default=True, help="The encoding of text files."
