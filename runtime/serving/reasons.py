@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from runtime.bundle.catalogue import Mask
 from runtime.bundle.timing import WEEK_SLOT_S, WEEK_SLOTS
 from runtime.context.clock import DAY_S
 from runtime.context.places import distance_m
@@ -37,13 +38,20 @@ def explain(effects: Effects, item: str) -> Explanation:
     return Explanation(item, effects.score, of_conditions, of_events, reasons)
 
 
+def _are_uses(effects: Effects) -> Mask:
+    """For each event. Whoever rated an item has used it, but a dislike on a model of a usage log is no use."""
+    bundle, ratings = effects.ranker.bundle, effects.ranker.history.table[RATING]
+    return np.ones(len(ratings), bool) if bundle.manifest["scale"] else ~(ratings < bundle.scale.liked_from)
+
+
 def _of_own_use(effects: Effects) -> Iterator[Cause]:
-    bundle, own, moment = effects.ranker.bundle, effects.on_item, effects.moment
+    bundle, moment = effects.ranker.bundle, effects.moment
+    own = effects.on_item[_are_uses(effects)[effects.on_item]]
     table = effects.ranker.history.table[:, own]
     if not len(own) or not bundle.manifest["memory"] or (table[RATING] < bundle.scale.liked_from).all():
         return
     times = "once" if len(own) == 1 else f"{len(own):,} times"
-    yield ("habit", f"You have used it {times}", effects.without_events(*own.tolist()))
+    yield ("habit", f"You have used it {times}", effects.without_events(*effects.on_item.tolist()))
     if not moment.week_slot:
         return
     age_s = moment.pause_s + effects.ranker.history.table[TIME_S, -1] - table[TIME_S, -1]
@@ -56,11 +64,11 @@ def _of_own_use(effects: Effects) -> Iterator[Cause]:
 
 
 def _of_last_item(effects: Effects) -> Iterator[Cause]:
-    rows = effects.ranker.history.rows
-    if not effects.moment.week_slot or rows[-1] == effects.row:
+    rows, are_uses = effects.ranker.history.rows, _are_uses(effects)
+    if not effects.moment.week_slot or rows[-1] == effects.row or not are_uses[-1]:
         return
     name = _name(effects, rows[-1].item())
-    if np.count_nonzero((rows[:-1] == rows[-1]) & (rows[1:] == effects.row)) >= OFTEN:
+    if np.count_nonzero((rows[:-1] == rows[-1]) & (rows[1:] == effects.row) & are_uses[:-1] & are_uses[1:]) >= OFTEN:
         yield ("sequence", f"You often use it after {name}", effects.without_events(len(rows) - 1))
     elif not len(effects.on_item) and effects.row in effects.ranker.listed_rows:
         yield ("crowd", f"People use it along with your latest, such as {name}", effects.without_events(len(rows) - 1))

@@ -108,6 +108,21 @@ def test_an_events_effect_is_what_undoing_it_changes(bundle, load, tmp_path, len
     assert abs(change) > 0.01 and change in [pytest.approx(each.effect, abs=1e-3) for each in why.events]
 
 
+def test_no_reason_calls_a_dislike_a_use(bundle, load):
+    rec = load(bundle)
+
+    def reasons(item, minutes):
+        return {reason.kind: reason.text for reason in rec.explain("ana", item, after(minutes)).reasons}
+
+    for minute, item in enumerate(["kettle", "radio", "lamp"] * 6 + ["kettle"]):
+        rec.feedback("ana", item, after(minute))
+    assert reasons("radio", 19)["sequence"] == "You often use it after kettle"
+    rec.feedback("ana", "kettle", after(19), rating=0)
+    assert "sequence" not in reasons("radio", 20)
+    assert reasons("kettle", 20)["habit"] == "You have used it 7 times"
+    assert reasons("kettle", 20)["recent"] == "You last used it 2 minutes ago"
+
+
 def test_undo_and_forget_leave_nothing_in_the_weights(bundle, load):
     rec, uses = load(bundle), list(islice(home.uses(0), 90))
     for number, use in enumerate(uses):

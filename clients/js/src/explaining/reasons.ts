@@ -32,6 +32,10 @@ const reason = (kind: Reason["kind"], text: string, { lead }: Change): Reason =>
 
 const likedFrom = ({ bundle }: Effects) => (bundle.manifest.scale ?? USAGE_SCALE).liked_from;
 
+/** Whoever rated an item has used it, but a dislike on a model of a usage log is no use. */
+const isUse = (effects: Effects, { rating }: { rating: number }) =>
+  !!effects.bundle.manifest.scale || !(rating < likedFrom(effects));
+
 function nameOf({ ranker }: Effects, item: string): string {
   const row = ranker.row(item);
   return row < 0 ? item : (ranker.facts(row).title ?? item);
@@ -43,10 +47,11 @@ function ago(ageS: number): string {
 }
 
 async function ofOwnUse(effects: Effects): Promise<Reason[]> {
-  const { bundle, ranker, own, request, against, withoutEvents } = effects;
+  const { bundle, ranker, request, against, withoutEvents } = effects;
+  const own = effects.own.filter((event) => isUse(effects, event));
   if (!bundle.manifest.memory || own.every((event) => event.rating < likedFrom(effects))) return [];
   const times = own.length === 1 ? "once" : `${own.length.toLocaleString("en-US")} times`;
-  const found = [reason("habit", `You have used it ${times}`, await withoutEvents(own))];
+  const found = [reason("habit", `You have used it ${times}`, await withoutEvents(effects.own))];
   if (!request.weekSlot) return found;
 
   const ageS = request.pauseS + ranker.window.at(-1)!.timeS - own.at(-1)!.timeS;
@@ -67,11 +72,10 @@ async function ofOwnUse(effects: Effects): Promise<Reason[]> {
 async function ofLastItem(effects: Effects): Promise<Reason[]> {
   const { bundle, ranker, item, own, request, withoutEvents } = effects;
   const last = ranker.window.at(-1);
-  if (!request.weekSlot || !last || last.item === item) return [];
+  if (!request.weekSlot || !last || last.item === item || !isUse(effects, last)) return [];
   const name = nameOf(effects, last.item);
-  const following = ranker.window.filter(
-    (event, at) => event.item === item && ranker.window[at - 1]?.item === last.item,
-  );
+  const used = ranker.window.map((event) => (isUse(effects, event) ? event.item : undefined));
+  const following = used.filter((each, at) => each === item && used[at - 1] === last.item);
   if (following.length >= OFTEN) {
     return [reason("sequence", `You often use it after ${name}`, await withoutEvents([last]))];
   }
