@@ -92,3 +92,14 @@ def test_explanations(in_node, bundle_of, items, name, tmp_path):
     answers = assert_same_answers(in_node, bundle_of(name), calls, tmp_path)
     kinds = {reason["kind"] for each in answers if isinstance(each, dict) for reason in each.get("reasons", ())}
     assert kinds >= {"skip", "dislike", *(["habit", "sequence", "near", "condition"] if name == "sample" else [])}
+
+
+@pytest.mark.parametrize("name", ["usage"])
+def test_no_reason_calls_a_dislike_a_use(in_node, bundle_of, items, name, tmp_path):
+    morning = {"time": "2025-06-15T08:05:00+02:00"}
+    today = [(items[0], 0), (items[0], None), (items[1], 0)]
+    calls = [*habits(items[:5]), *(["feedback", "me", item, morning, rating] for item, rating in today)]
+    calls += [["explain", "me", item, morning] for item in (items[0], items[2])]
+    *_, used_again, after_a_dislike = assert_same_answers(in_node, bundle_of(name), calls, tmp_path)
+    assert "You have used it 15 times" in [reason["text"] for reason in used_again["reasons"]]
+    assert "sequence" not in [reason["kind"] for reason in after_a_dislike["reasons"]]
