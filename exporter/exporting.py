@@ -125,11 +125,14 @@ def _earlier_scale(bundle: Path) -> dict[str, float] | None:
 
 
 def _verified_draft(folder: Path, description: dict[str, Any], scorer: Scorer, catalogue: FactsByItem) -> Draft:
-    """Where near ties leave 8 bits short, the few rows that a request rescores get 16. The scan stays int8."""
+    """Where near ties leave 8 bits short, the few rows that a request rescores get 16. The scan stays int8.
+
+    Where that is not enough either, the shortlist must be at fault, and the last try has a safer one.
+    """
     quantised, scale = description["precision"] == "int8", scorer.histories.log.scale
     announce("Choosing how to search the catalogue")
-    plan = choose_plan(scorer, quantised=quantised)
-    for kind in ("int8", "int16") if quantised else ("float32",):
+    quickest, kinds = choose_plan(scorer, quantised=quantised), ("int8", "int16") if quantised else ("float32",)
+    for plan, kind in [*((quickest, kind) for kind in kinds), (quickest.safer(), kinds[-1])]:
         draft = Draft(folder, description | {"plan": plan.describe() | {"rows": kind}})
         announce(f"Writing the {kind} graphs")
         graphs = GraphWriter(scorer, plan, getattr(torch, kind)).write()

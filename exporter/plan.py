@@ -38,6 +38,10 @@ class Plan:
     probes: int = 0
     cluster_recall: float = 1.0
 
+    def safer(self) -> "Plan":
+        """With twice the candidates, all chosen in the request's own context."""
+        return replace(self, size=2 * self.size, deep_size=2 * self.deep_size, ready=None)
+
     def describe(self) -> dict[str, Any]:
         sizes, items = self._sizes(), len(self.order)
         thresholds = Thresholds.of(sizes, items)

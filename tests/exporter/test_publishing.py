@@ -13,6 +13,7 @@ import torch
 import exporter
 import trainer
 from exporter.quantise import QuantisedItems
+from exporter.ready import Ready
 from runtime import CarsError, InputError
 from runtime.bundle.manifest import MANIFEST, read_manifest
 from runtime.bundle.paths import users_path
@@ -177,3 +178,10 @@ def test_near_ties_that_eight_bits_would_reorder_get_sixteen(bundle, load, monke
     manifest = load(exporter.export(bundle.parent)).bundle.manifest
     assert manifest["plan"]["rows"] == "int16"
     assert manifest["quality"]["top10_overlap_new_only"] > 0.99
+
+
+def test_a_shortlist_that_misses_too_much_is_replaced_by_a_safer_one(planted_bundle, load, monkeypatch, tmp_path):
+    bundle = copy_of(planted_bundle(), tmp_path / "app")
+    monkeypatch.setattr("exporter.plan.choose_ready", lambda *_: Ready(size=14, least_listed=0, enough_listed=0))
+    manifest = load(exporter.export(bundle.parent)).bundle.manifest
+    assert "ready" not in manifest["graphs"] and manifest["quality"]["top10_overlap"] >= 0.97
