@@ -123,7 +123,7 @@ def test_the_replay_gives_the_ranks_that_a_device_would(tmp_path):
             ranks.append(1 / (listed.index(item) + 1) if item in listed else 0)
             rec.feedback(NEW, item, sensed, 5)
         log = read_log({NEW: rec._profiles.read(NEW).events}).log
-    events, old, new, noise = compare(bundle, bundle, log, np.arange(8) >= 3, [])
+    events, old, new, noise, _ = compare(bundle, bundle, log, np.arange(8) >= 3, [])
     assert (events, old, new, noise) == (5, pytest.approx(np.mean(ranks[3:])), old, 1 / 5)
     assert ranks[:4] != ranks[4:] and old > 0
 

@@ -70,7 +70,8 @@ def test_the_device_benchmark_finds_the_samples_rules_tags_and_places(sample_bun
     assert done.exit_code == 0, done.output
     tables = json.loads((tmp_path / "out.json").read_text())["tables"]
     assert [row["Call"] for row in tables["Raw readings against labels"]] == ["labels", "raw readings"]
-    assert [row["Call"] for row in tables["Filters"]][-2:] == ["tags, one", "within_m, 1,000"]
+    filters = [row["Call"] for row in tables["Filters"]]
+    assert filters[-4:] == ["tags, one", "any_tags, three", "a sensed position", "within_m, 1,000"]
     assert tables["Size"][0]["Bytes"] == sum(file.stat().st_size for file in sample_bundle.iterdir())
 
 
